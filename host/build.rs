@@ -1,0 +1,3 @@
+//! Builds the stock plugins.
+
+fn main() {}

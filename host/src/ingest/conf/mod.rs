@@ -1,0 +1,63 @@
+//! The scheduler's conf, in the format of `volcano-scheduler.conf`.
+
+/// A conf that has been parsed. Plugins' names and arguments are checked when the plugins start.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Conf {
+    /// What each cycle runs, in order.
+    pub actions: Vec<Action>,
+    /// The plugins, tier by tier.
+    pub tiers: Vec<Vec<PluginEntry>>,
+    /// Settings that have no effect here, or whose effect differs from Volcano's.
+    pub notes: Vec<String>,
+}
+
+/// A step of a cycle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Admits jobs.
+    Enqueue,
+    /// Places pods that request resources.
+    Allocate,
+    /// Places pods that request none.
+    Backfill,
+}
+
+/// A plugin's entry in a tier.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PluginEntry {
+    /// Its name.
+    pub name: String,
+    /// Its `arguments`.
+    pub arguments: serde_json::Map<String, serde_json::Value>,
+    /// `enableHierarchy`.
+    pub hierarchy: bool,
+    /// The hooks that its flags turn off.
+    pub disabled: Vec<Flag>,
+}
+
+/// A flag that turns a hook off. Volcano's other flags have no effect here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flag {
+    /// `enableJobOrder`.
+    JobOrder,
+    /// `enableTaskOrder`.
+    TaskOrder,
+    /// `enableQueueOrder`.
+    QueueOrder,
+    /// `enableJobReady`.
+    JobReady,
+    /// `enableJobEnqueued`.
+    JobEnqueued,
+    /// `enabledOverused`.
+    Overused,
+    /// `enabledAllocatable`.
+    Allocatable,
+    /// `enablePredicate`.
+    Predicate,
+    /// `enableNodeOrder`.
+    NodeOrder,
+    /// `enablePreemptable`.
+    Preemptable,
+    /// `enableReclaimable`.
+    Reclaimable,
+}

@@ -1,0 +1,88 @@
+//! Kubernetes and Volcano objects, cut down to what scheduling needs and with defaults applied.
+
+mod group;
+mod meta;
+mod node;
+mod pod;
+mod selector;
+mod text_map;
+
+pub use group::{GroupPhase, PodGroup, Queue};
+pub use meta::{Meta, Owner, Quantities, Text};
+pub use node::{Image, Node, Taint, TaintEffect};
+pub use pod::{
+    AffinityTerm, Claim, HostPort, NodeTerm, Pod, PodPhase, PodSpec, PreferredNodeTerm, Protocol,
+    SpreadConstraint, TermKind, Toleration,
+};
+pub use selector::{LabelSelector, Operator, Requirement};
+pub use text_map::TextMap;
+
+/// A Namespace. Affinity terms can select by its labels.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Namespace {
+    /// Its labels include `kubernetes.io/metadata.name`.
+    pub meta: Meta,
+}
+
+/// A PriorityClass.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PriorityClass {
+    /// Its metadata.
+    pub meta: Meta,
+    /// Higher goes first.
+    pub value: i32,
+    /// It serves whatever names no class.
+    pub global_default: bool,
+    /// Its `preemptionPolicy` is `Never`.
+    pub never_preempts: bool,
+}
+
+/// Anything that the snapshot takes in.
+#[derive(Clone, Debug, PartialEq)]
+#[expect(missing_docs, reason = "each variant is named after its type")]
+pub enum Object {
+    Node(Node),
+    Pod(Pod),
+    Namespace(Namespace),
+    PriorityClass(PriorityClass),
+    PodGroup(PodGroup),
+    Queue(Queue),
+}
+
+/// The kinds of [`Object`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[expect(missing_docs, reason = "each variant is named after its type")]
+pub enum Kind {
+    Namespace,
+    PriorityClass,
+    Queue,
+    Node,
+    PodGroup,
+    Pod,
+}
+
+impl Object {
+    /// Its kind.
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Node(_) => Kind::Node,
+            Self::Pod(_) => Kind::Pod,
+            Self::Namespace(_) => Kind::Namespace,
+            Self::PriorityClass(_) => Kind::PriorityClass,
+            Self::PodGroup(_) => Kind::PodGroup,
+            Self::Queue(_) => Kind::Queue,
+        }
+    }
+
+    /// Its metadata.
+    pub fn meta(&self) -> &Meta {
+        match self {
+            Self::Node(Node { meta, .. })
+            | Self::Pod(Pod { meta, .. })
+            | Self::Namespace(Namespace { meta })
+            | Self::PriorityClass(PriorityClass { meta, .. })
+            | Self::PodGroup(PodGroup { meta, .. })
+            | Self::Queue(Queue { meta, .. }) => meta,
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! Scoria: a batch scheduler for Kubernetes whose policies are WebAssembly components.
+//!
+//! Data flows one way through the modules; `docs/architecture.md` has the picture.
+
+pub mod ingest;
