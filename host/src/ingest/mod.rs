@@ -1,4 +1,6 @@
 //! Turns manifests into the objects that the snapshot takes in. It does no I/O.
 
 pub mod conf;
+pub mod duration;
+pub mod manifest;
 pub mod objects;

@@ -1,0 +1,119 @@
+//! Reads the fields of a manifest that scheduling needs, with the defaults of the API server and
+//! of Volcano's webhook. Other fields are passed over.
+//!
+//! No check here may refuse what a server accepts: a running pod that is refused takes up no room.
+
+mod affinity;
+mod error;
+mod fields;
+mod group;
+mod meta;
+mod node;
+mod pod;
+mod pool;
+mod quantity;
+mod requests;
+mod selector;
+mod taint;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+pub use error::{FieldError, Printable};
+use fields::Switch;
+pub use fields::{List, Scalar, Section, Sections};
+pub use meta::ObjectMeta;
+pub use pod::PodTemplate;
+pub use pool::SpecPool;
+
+use super::objects::{Kind, Namespace, Object, PriorityClass};
+
+/// Reads one object of this kind, whether or not the JSON names a kind.
+pub fn parse_json(kind: Kind, bytes: &[u8], specs: &mut SpecPool) -> Result<Object, FieldError> {
+    let mut object = parse_unshared(kind, bytes)?;
+    if let Object::Pod(pod) = &mut object {
+        pod.spec = specs.share(pod.spec.clone());
+    }
+    Ok(object)
+}
+
+/// [`parse_json`] without a pool, for threads that leave the sharing of specs to another.
+pub fn parse_unshared(kind: Kind, bytes: &[u8]) -> Result<Object, FieldError> {
+    Ok(match kind {
+        Kind::Pod => Object::Pod(manifest(bytes)?.into_pod()?),
+        Kind::Node => Object::Node(manifest(bytes)?.into_node()?),
+        Kind::PodGroup => Object::PodGroup(manifest(bytes)?.into_group()?),
+        Kind::Queue => Object::Queue(manifest(bytes)?.into_queue()?),
+        Kind::Namespace => Object::Namespace(manifest(bytes)?.into_namespace()?),
+        Kind::PriorityClass => {
+            Object::PriorityClass(from_json::<Section<ClassManifest>>(bytes)?.0.into_class()?)
+        }
+    })
+}
+
+/// Deserializes JSON, with the field's path in any error.
+pub fn from_json<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, FieldError> {
+    serde_json::from_slice(bytes).map_err(|error| {
+        // Tracking the path is slow, so only a failure pays for it.
+        let mut again = serde_json::Deserializer::from_slice(bytes);
+        let failure = serde_path_to_error::deserialize::<_, T>(&mut again).err();
+        let path = failure.map(|failure| failure.path().to_string()).unwrap_or_default();
+        FieldError::new(path.trim_matches(['.', '?']), without_position(&error))
+    })
+}
+
+/// The error's message alone. Its line and column are those of the JSON, not of the user's file.
+pub fn without_position(error: &serde_json::Error) -> String {
+    let position = format!(" at line {} column {}", error.line(), error.column());
+    error.to_string().trim_end_matches(&position).to_owned()
+}
+
+/// The layout that most kinds share.
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "S: Deserialize<'de> + Default, T: Deserialize<'de> + Default")]
+struct Manifest<S, T> {
+    metadata: Section<ObjectMeta>,
+    spec: Section<S>,
+    status: Section<T>,
+}
+
+fn manifest<'a, S, T>(bytes: &'a [u8]) -> Result<Manifest<S, T>, FieldError>
+where
+    S: Deserialize<'a> + Default,
+    T: Deserialize<'a> + Default,
+{
+    from_json(bytes).map(|Section(manifest)| manifest)
+}
+
+impl Manifest<IgnoredAny, IgnoredAny> {
+    fn into_namespace(self) -> Result<Namespace, FieldError> {
+        let mut meta = self.metadata.0.into_meta(false)?;
+        meta.labels = meta.labels.with([("kubernetes.io/metadata.name", meta.name.as_str())]);
+        Ok(Namespace { meta })
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ClassManifest {
+    metadata: Section<ObjectMeta>,
+    value: Option<i32>,
+    global_default: Switch,
+    preemption_policy: Scalar,
+}
+
+impl ClassManifest {
+    fn into_class(self) -> Result<PriorityClass, FieldError> {
+        Ok(PriorityClass {
+            meta: self.metadata.0.into_meta(false)?,
+            value: self.value.unwrap_or(0),
+            global_default: self.global_default.0,
+            never_preempts: never_preempts(&self.preemption_policy)?,
+        })
+    }
+}
+
+fn never_preempts(policy: &Scalar) -> Result<bool, FieldError> {
+    let policies = [("", false), ("PreemptLowerPriority", false), ("Never", true)];
+    policy.one_of("preemptionPolicy", &policies)
+}
