@@ -2,5 +2,6 @@
 
 pub mod conf;
 pub mod duration;
+pub mod job;
 pub mod manifest;
 pub mod objects;

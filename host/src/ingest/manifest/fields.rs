@@ -23,7 +23,7 @@ impl Scalar {
     }
 
     /// The meaning of its text among `choices`. A choice named "" is the default.
-    pub(super) fn one_of<T: Copy>(
+    pub(in crate::ingest) fn one_of<T: Copy>(
         &self,
         field: &str,
         choices: &[(&str, T)],
@@ -156,7 +156,7 @@ pub type Sections<T> = List<Section<T>>;
 
 impl<T> List<T> {
     /// Converts each entry of the list at `field`.
-    pub(super) fn convert<U>(
+    pub(in crate::ingest) fn convert<U>(
         &self,
         field: &str,
         mut convert: impl FnMut(&T) -> Result<U, FieldError>,
@@ -169,7 +169,7 @@ impl<T> List<T> {
 }
 
 impl List<Scalar> {
-    pub(super) fn texts(&self) -> Vec<Text> {
+    pub(in crate::ingest) fn texts(&self) -> Vec<Text> {
         self.iter().map(|scalar| scalar.0.clone()).collect()
     }
 }
