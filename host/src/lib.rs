@@ -3,3 +3,4 @@
 //! Data flows one way through the modules; `docs/architecture.md` has the picture.
 
 pub mod ingest;
+pub mod jobs;
