@@ -1,0 +1,190 @@
+//! Which nodes may take a pod.
+
+use std::borrow::Cow;
+use std::hash::Hash;
+
+use crate::bindings::filter::wit;
+use crate::export::{Exported, Exports};
+use crate::plugin::Instance;
+use crate::{Node, Nodes, Plugin, Pod, Taint};
+
+/// Which nodes may take a pod. The host itself checks that the pod's requests fit.
+///
+/// Implement [`filter`](Self::filter) or, for several checks or for work that is done once per
+/// batch, [`checks`](Self::checks).
+pub trait Filter: Plugin {
+    /// Judges one node.
+    fn filter(&self, _pod: &Pod, _node: Node) -> Verdict {
+        Ok(())
+    }
+
+    /// The plugin's checks, at most 32. Each one's answers are kept apart, so one that reads little
+    /// is seldom asked again.
+    fn checks(&self) -> Vec<Check<Self>> {
+        vec![Check::new("filter", |plugin, pod, nodes| {
+            Verdicts::each(nodes, |node| plugin.filter(pod, node))
+        })]
+    }
+}
+
+/// `Ok` passes a node. A string converts into a [`Reason`] that is not resolvable.
+pub type Verdict = Result<(), Reason>;
+
+/// Why a node is refused.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reason {
+    /// It follows a count, as in "3 node(s) had no licence".
+    pub text: Cow<'static, str>,
+    /// Evicting pods, or their ending, could change the verdict.
+    pub resolvable: bool,
+}
+
+impl Reason {
+    /// A refusal that no eviction lifts.
+    pub fn unresolvable(text: impl Into<Cow<'static, str>>) -> Self {
+        Self { text: text.into(), resolvable: false }
+    }
+
+    /// A refusal that may lift when pods end or are evicted.
+    pub fn resolvable(text: impl Into<Cow<'static, str>>) -> Self {
+        Self { text: text.into(), resolvable: true }
+    }
+}
+
+impl From<&'static str> for Reason {
+    fn from(text: &'static str) -> Self {
+        Self::unresolvable(text)
+    }
+}
+
+impl From<String> for Reason {
+    fn from(text: String) -> Self {
+        Self::unresolvable(text)
+    }
+}
+
+/// A named part of a filter.
+pub struct Check<P> {
+    name: &'static str,
+    run: fn(&P, &Pod, &Nodes) -> Verdicts,
+}
+
+impl<P> Check<P> {
+    /// A check that judges a batch of nodes at once.
+    pub fn new(name: &'static str, run: fn(&P, &Pod, &Nodes) -> Verdicts) -> Self {
+        Self { name, run }
+    }
+}
+
+/// A check's verdicts on a batch of nodes.
+pub struct Verdicts {
+    /// For each node of the batch: 0 to pass it, else 1 + an index into `reasons`. `None` passes
+    /// every node of the cluster.
+    codes: Option<Vec<u8>>,
+    reasons: Vec<wit::Reason>,
+    basis: Option<u64>,
+}
+
+impl Verdicts {
+    /// Passes every node, asked about or not. It is the answer where a check does not apply, and the
+    /// start for [`refuse_if`](Self::refuse_if).
+    pub fn pass() -> Self {
+        Self { codes: None, reasons: Vec::new(), basis: None }
+    }
+
+    /// Judges each node of the batch.
+    pub fn each(nodes: &Nodes, mut judge: impl FnMut(Node) -> Verdict) -> Self {
+        let mut verdicts = Self::pass();
+        verdicts.codes = Some(nodes.asked().map(|node| verdicts.code(judge(node))).collect());
+        verdicts
+    }
+
+    /// Judges each node of the batch by its taints, once per distinct list of them. Sees other nodes.
+    pub fn by_taints(nodes: &Nodes, judge: impl Fn(&[Taint]) -> Verdict) -> Self {
+        let mut verdicts = Self::pass();
+        let by_set: Vec<_> =
+            nodes.taint_sets().iter().map(|taints| verdicts.code(judge(taints))).collect();
+        if !verdicts.reasons.is_empty() {
+            verdicts.codes = Some(nodes.asked().map(|node| by_set[node.taint_set()]).collect());
+        }
+        verdicts
+    }
+
+    /// Also refuses the nodes of the batch for which `refused` holds. A node keeps its first reason.
+    #[inline]
+    pub fn refuse_if(
+        mut self,
+        nodes: &Nodes,
+        reason: Reason,
+        refused: impl Fn(Node) -> bool,
+    ) -> Self {
+        let mut codes = self.codes.take().unwrap_or_else(|| vec![0; nodes.asked.len()]);
+        // A reason is sent only if it is used, and up to its first use nothing is written.
+        if let Some(first) = nodes.asked().position(&refused) {
+            let code = self.code(Err(reason));
+            for (verdict, &row) in codes[first..].iter_mut().zip(&nodes.asked[first..]) {
+                *verdict |= code * u8::from((*verdict == 0) & refused(nodes.node(row)));
+            }
+        }
+        self.codes = Some(codes);
+        self
+    }
+
+    /// States that, though the check saw other nodes, a node's verdict depends on them only through
+    /// `basis` (a minimum over all domains, say) and the peer counts of its own domains.
+    pub fn local(self, basis: impl Hash) -> Self {
+        Self { basis: Some(super::digest(basis)), ..self }
+    }
+
+    fn code(&mut self, verdict: Verdict) -> u8 {
+        // A code is one byte. The last two are kept for the reasons that do not fit.
+        const MAX_DISTINCT: usize = 253;
+        let Err(Reason { text, resolvable }) = verdict else { return 0 };
+        let known = self
+            .reasons
+            .iter()
+            .position(|known| known.resolvable == resolvable && known.text == text);
+        let index = match known {
+            Some(index) => index,
+            None if self.reasons.len() >= MAX_DISTINCT && text != OTHER_REASONS => {
+                return self.code(Err(Reason { text: OTHER_REASONS.into(), resolvable }));
+            }
+            None => {
+                self.reasons.push(wit::Reason { text: text.into_owned(), resolvable });
+                self.reasons.len() - 1
+            }
+        };
+        index as u8 + 1
+    }
+}
+
+const OTHER_REASONS: &str = "node(s) were refused for other reasons";
+
+impl<P: Filter> Instance<P> {
+    pub(crate) fn check_names(&self) -> Vec<String> {
+        self.checks
+            .get_or_init(|| self.begin_call().checks())
+            .iter()
+            .map(|check| check.name.into())
+            .collect()
+    }
+
+    pub(crate) fn run_check(&self, check: u32, pod: u32, asked: Vec<u32>) -> wit::Answer {
+        let plugin = self.begin_call();
+        let check = &self.checks.get_or_init(|| plugin.checks())[check as usize];
+        let nodes = Nodes::new(asked);
+        let Verdicts { codes, reasons, basis } = (check.run)(plugin, &Pod::new(pod), &nodes);
+        let verdicts = codes.map_or(wit::Verdicts::Same(0), wit::Verdicts::Listed);
+        wit::Answer { verdicts, reasons, reach: nodes.reach(basis) }
+    }
+}
+
+impl<P: Exported + Filter> wit::Guest for Exports<P> {
+    fn checks() -> Vec<String> {
+        Self::with(Instance::check_names)
+    }
+
+    fn run_check(check: u32, pod: u32, nodes: Vec<u32>) -> wit::Answer {
+        Self::with(|instance| instance.run_check(check, pod, nodes))
+    }
+}

@@ -1,0 +1,130 @@
+//! A job, as one hook call sees it.
+
+use std::cell::OnceCell;
+
+use crate::bindings::imports::jobs::{JobAmount, JobSpec};
+use crate::host::jobs;
+use crate::lazy_map::LazyMap;
+use crate::{MemberCounts, Queue, Resources, Role};
+
+/// One PodGroup and its pods. Counts and amounts include trial placements.
+pub struct Job {
+    pub(crate) id: u32,
+    facts: Facts,
+}
+
+#[derive(Default)]
+struct Facts {
+    spec: OnceCell<JobSpec>,
+    name: OnceCell<String>,
+    namespace: OnceCell<String>,
+    labels: LazyMap<String, Option<String>>,
+    annotations: LazyMap<String, Option<String>>,
+    members: OnceCell<MemberCounts>,
+    roles: OnceCell<Vec<Role>>,
+    role_names: OnceCell<Vec<String>>,
+    amounts: LazyMap<JobAmount, Resources>,
+    queue: OnceCell<Queue>,
+}
+
+impl PartialEq for Job {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Job {
+    pub(crate) fn new(id: u32) -> Self {
+        Self { id, facts: Facts::default() }
+    }
+
+    fn spec(&self) -> &JobSpec {
+        self.facts.spec.get_or_init(|| jobs::spec(self.id))
+    }
+
+    fn amounts(&self, which: JobAmount) -> &Resources {
+        self.facts.amounts.get(&which, || Resources(jobs::amounts(self.id, which)))
+    }
+
+    /// Its PodGroup's name.
+    pub fn name(&self) -> &str {
+        self.facts.name.get_or_init(|| jobs::name(self.id))
+    }
+
+    /// Its namespace.
+    pub fn namespace(&self) -> &str {
+        self.facts.namespace.get_or_init(|| jobs::namespace(self.id))
+    }
+
+    /// One of its PodGroup's labels.
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.facts.labels.get(key, || jobs::label(self.id, key)).as_deref()
+    }
+
+    /// One of its PodGroup's annotations.
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.facts.annotations.get(key, || jobs::annotation(self.id, key)).as_deref()
+    }
+
+    /// Its queue.
+    pub fn queue(&self) -> &Queue {
+        self.facts.queue.get_or_init(|| Queue::new(self.spec().queue))
+    }
+
+    /// The value of its PriorityClass, else of the default class, else 0.
+    pub fn priority(&self) -> i32 {
+        self.spec().priority
+    }
+
+    /// Its creation time, in seconds since the Unix epoch.
+    pub fn created(&self) -> f64 {
+        self.spec().created
+    }
+
+    /// Its `minMember`.
+    pub fn min_member(&self) -> u32 {
+        self.spec().min_member
+    }
+
+    /// Its pods by state.
+    pub fn members(&self) -> MemberCounts {
+        *self.facts.members.get_or_init(|| jobs::members(self.id))
+    }
+
+    /// Its roles, in order of name. Pods with no role form one whose name is empty.
+    pub fn roles(&self) -> &[Role] {
+        self.facts.roles.get_or_init(|| jobs::roles(self.id))
+    }
+
+    /// The names of [`roles`](Self::roles), in the same order.
+    pub fn role_names(&self) -> &[String] {
+        self.facts.role_names.get_or_init(|| jobs::role_names(self.id))
+    }
+
+    /// Its `minResources`.
+    pub fn minimum(&self) -> &Resources {
+        self.amounts(JobAmount::Minimum)
+    }
+
+    /// The requests of its placed pods, without terminating ones.
+    pub fn allocated(&self) -> &Resources {
+        self.amounts(JobAmount::Allocated)
+    }
+
+    /// The requests of its pods that have no node.
+    pub fn pending(&self) -> &Resources {
+        self.amounts(JobAmount::Pending)
+    }
+
+    /// What admission sets aside: its minimum, less what it has and less gated pods' requests.
+    pub fn unmet_minimum(&self) -> &Resources {
+        self.amounts(JobAmount::UnmetMinimum)
+    }
+}
+
+impl MemberCounts {
+    /// Pods in any of the three states.
+    pub fn total(&self) -> u32 {
+        self.ready + self.pipelined + self.pending
+    }
+}

@@ -1,0 +1,25 @@
+//! Kubernetes' matching rules, which filters and scores share.
+
+mod node_matcher;
+mod spread;
+
+pub use node_matcher::NodeMatcher;
+pub use spread::{Spread, SpreadCounter};
+
+use crate::{Taint, TaintEffect, Toleration};
+
+/// Whether any of the tolerations covers the taint.
+pub fn tolerates(tolerations: &[Toleration], taint: &Taint) -> bool {
+    tolerations.iter().any(|toleration| {
+        toleration.effect.is_none_or(|effect| effect == taint.effect)
+            && (toleration.key.is_empty() || toleration.key == taint.key)
+            && toleration.value.as_ref().is_none_or(|value| *value == taint.value)
+    })
+}
+
+/// The first of the taints that keeps out a pod with these tolerations.
+pub fn barring_taint<'a>(tolerations: &[Toleration], taints: &'a [Taint]) -> Option<&'a Taint> {
+    taints.iter().find(|taint| {
+        taint.effect != TaintEffect::PreferNoSchedule && !tolerates(tolerations, taint)
+    })
+}
