@@ -2,5 +2,6 @@
 //!
 //! Data flows one way through the modules; `docs/architecture.md` has the picture.
 
+pub mod files;
 pub mod ingest;
 pub mod jobs;

@@ -5,3 +5,4 @@ pub mod duration;
 pub mod job;
 pub mod manifest;
 pub mod objects;
+pub mod timing;

@@ -1,5 +1,14 @@
 //! The scheduler's conf, in the format of `volcano-scheduler.conf`.
 
+mod names;
+mod parse;
+#[cfg(test)]
+mod tests;
+mod value;
+
+/// Why a conf is refused. Its field is a path such as `tiers[0].plugins[1].enableJobOrder`.
+pub type ConfError = super::manifest::FieldError;
+
 /// A conf that has been parsed. Plugins' names and arguments are checked when the plugins start.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Conf {

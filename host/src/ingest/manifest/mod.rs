@@ -15,6 +15,8 @@ mod quantity;
 mod requests;
 mod selector;
 mod taint;
+#[cfg(test)]
+mod tests;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -72,6 +74,9 @@ pub fn without_position(error: &serde_json::Error) -> String {
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "S: Deserialize<'de> + Default, T: Deserialize<'de> + Default")]
 struct Manifest<S, T> {
+    /// Named so that a second `kind`, the sign of two objects run together, is an error.
+    #[serde(rename = "kind")]
+    _kind: IgnoredAny,
     metadata: Section<ObjectMeta>,
     spec: Section<S>,
     status: Section<T>,

@@ -1,0 +1,64 @@
+//! Reads manifests from files, folders and standard input. `docs/input.md` has the rules.
+//!
+//! `sources` finds the files, `split` cuts them into pieces, `parse` reads the pieces in parallel,
+//! and `collect` puts the results back in order.
+
+mod collect;
+mod entry;
+mod error;
+mod header;
+mod limits;
+mod parse;
+mod sources;
+mod split;
+#[cfg(test)]
+mod tests;
+mod yaml;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use entry::Wanted;
+pub use error::BadInput;
+use error::Place;
+use sources::Source;
+
+use crate::ingest::conf::Conf;
+use crate::ingest::job::Job;
+use crate::ingest::objects::Object;
+
+/// What the inputs hold, in their order.
+#[derive(Default)]
+pub struct Input {
+    /// Pods with equal specs share them.
+    pub objects: Vec<Object>,
+    /// Volcano Jobs.
+    pub jobs: Vec<Job>,
+    /// Where the scheduler's ConfigMap is, and its conf.
+    pub conf: Option<(String, Conf)>,
+    /// How many objects of each other kind there are. The keys are users' text.
+    pub skipped: BTreeMap<String, usize>,
+}
+
+/// Reads files, folders, and `-` for standard input.
+pub fn read(paths: &[PathBuf]) -> Result<Input, BadInput> {
+    collect::read(&sources::find(paths)?, Wanted::All)
+}
+
+/// Like [`read`], for when the conf comes from elsewhere: ConfigMaps are skipped unchecked.
+pub fn read_without_conf(paths: &[PathBuf]) -> Result<Input, BadInput> {
+    collect::read(&sources::find(paths)?, Wanted::Objects)
+}
+
+/// Reads `text` as if it were the file `name`.
+pub fn read_text(name: &str, text: &str) -> Result<Input, BadInput> {
+    collect::read(&[Source::Text { name, text }], Wanted::All)
+}
+
+/// Reads a bare conf, or the conf of a ConfigMap among any other manifests.
+pub fn read_conf(path: impl AsRef<Path>) -> Result<Conf, BadInput> {
+    let path = path.as_ref();
+    let input = collect::read(&sources::find(&[path.into()])?, Wanted::Conf)?;
+    let missing = "there is no conf here, nor a ConfigMap with the key volcano-scheduler.conf";
+    input.conf.map(|(_, conf)| conf).ok_or_else(|| Place::file(path.display()).refuse(missing))
+}

@@ -1,0 +1,90 @@
+//! The names that a conf may use, and what each means here.
+
+use super::{Action, Flag};
+
+/// What a key of a plugin's entry does.
+#[derive(Clone, Copy)]
+pub(super) enum Effect {
+    Gates(Flag),
+    Hierarchy,
+    /// It gates a hook that only eviction or network topology would call.
+    Dormant,
+    /// It gates a hook that Scoria does not have.
+    Nothing,
+}
+
+pub(super) const FLAGS: &[(&str, Effect)] = &[
+    ("enableJobOrder", Effect::Gates(Flag::JobOrder)),
+    ("enableTaskOrder", Effect::Gates(Flag::TaskOrder)),
+    ("enableQueueOrder", Effect::Gates(Flag::QueueOrder)),
+    ("enableJobReady", Effect::Gates(Flag::JobReady)),
+    ("enableJobEnqueued", Effect::Gates(Flag::JobEnqueued)),
+    ("enabledOverused", Effect::Gates(Flag::Overused)),
+    ("enabledAllocatable", Effect::Gates(Flag::Allocatable)),
+    ("enablePredicate", Effect::Gates(Flag::Predicate)),
+    ("enableNodeOrder", Effect::Gates(Flag::NodeOrder)),
+    ("enablePreemptable", Effect::Gates(Flag::Preemptable)),
+    ("enableReclaimable", Effect::Gates(Flag::Reclaimable)),
+    ("enableHierarchy", Effect::Hierarchy),
+    ("enableJobPipelined", Effect::Dormant),
+    ("enableJobStarving", Effect::Dormant),
+    ("enablePreemptive", Effect::Dormant),
+    ("enabledVictim", Effect::Dormant),
+    ("enabledHyperNodeOrder", Effect::Dormant),
+    ("enabledHyperNodeGradient", Effect::Dormant),
+    ("enabledSubJobReady", Effect::Dormant),
+    ("enabledSubJobPipelined", Effect::Dormant),
+    ("enabledSubJobOrder", Effect::Dormant),
+    ("enableBestNode", Effect::Nothing),
+    ("enableTargetJob", Effect::Nothing),
+    ("enableReservedNodes", Effect::Nothing),
+    ("enabledClusterOrder", Effect::Nothing),
+];
+
+/// The type of an action's argument.
+#[derive(Clone, Copy)]
+pub(super) enum Type {
+    Boolean,
+    Integer,
+}
+
+/// One of Volcano's actions.
+pub(super) struct KnownAction {
+    pub name: &'static str,
+    /// `None` if this version cannot run it.
+    pub action: Option<Action>,
+    pub arguments: &'static [(&'static str, Type)],
+}
+
+const ERROR_CACHE: (&str, Type) = ("predicateErrorCacheEnable", Type::Boolean);
+const PREEMPT: &[(&str, Type)] = &[
+    ERROR_CACHE,
+    ("enableTopologyAwarePreemption", Type::Boolean),
+    ("topologyAwarePreemptWorkerNum", Type::Integer),
+    ("minCandidateNodesPercentage", Type::Integer),
+    ("minCandidateNodesAbsolute", Type::Integer),
+    ("maxCandidateNodesAbsolute", Type::Integer),
+];
+const GANG: &[(&str, Type)] = &[("maxDomains", Type::Integer), ("allowWholeBundle", Type::Boolean)];
+
+pub(super) const ACTIONS: &[KnownAction] = &[
+    KnownAction { name: "enqueue", action: Some(Action::Enqueue), arguments: &[] },
+    KnownAction { name: "allocate", action: Some(Action::Allocate), arguments: &[ERROR_CACHE] },
+    KnownAction { name: "backfill", action: Some(Action::Backfill), arguments: &[ERROR_CACHE] },
+    KnownAction { name: "preempt", action: None, arguments: PREEMPT },
+    KnownAction { name: "reclaim", action: None, arguments: &[ERROR_CACHE] },
+    KnownAction { name: "gangpreempt", action: None, arguments: GANG },
+    KnownAction { name: "gangreclaim", action: None, arguments: GANG },
+    KnownAction { name: "shuffle", action: None, arguments: &[] },
+];
+
+pub(super) const METRICS: &[&str] = &[
+    "type",
+    "address",
+    "interval",
+    "tls.insecureSkipVerify",
+    "elasticsearch.index",
+    "elasticsearch.hostnameFieldName",
+    "elasticsearch.username",
+    "elasticsearch.password",
+];

@@ -1,0 +1,48 @@
+//! The `scoria.sh/` annotations that give an object its place in simulated time.
+
+use jiff::SignedDuration;
+
+use super::duration;
+use super::manifest::FieldError;
+use super::objects::TextMap;
+
+/// The times that an object's annotations give. None is negative.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Timing {
+    /// When it appears.
+    pub submit_at: Option<SignedDuration>,
+    /// When it is deleted.
+    pub remove_at: Option<SignedDuration>,
+    /// How long its pods run.
+    pub run_for: Option<SignedDuration>,
+    /// What its pods exit with.
+    pub exit_code: Option<i32>,
+}
+
+impl Timing {
+    /// Reads the annotations. Errors' paths start with `metadata`.
+    pub fn read(annotations: &TextMap) -> Result<Self, FieldError> {
+        Ok(Self {
+            submit_at: annotation(annotations, "scoria.sh/submit-at", time)?,
+            remove_at: annotation(annotations, "scoria.sh/remove-at", time)?,
+            run_for: annotation(annotations, "scoria.sh/run-for", time)?,
+            exit_code: annotation(annotations, "scoria.sh/exit-code", |text| {
+                text.trim().parse().map_err(|_| format!("{text:?} is not an integer"))
+            })?,
+        })
+    }
+}
+
+fn annotation<T>(
+    annotations: &TextMap,
+    key: &str,
+    parse: fn(&str) -> Result<T, String>,
+) -> Result<Option<T>, FieldError> {
+    let parsed = annotations.get(key).map(parse).transpose();
+    parsed.map_err(|message| FieldError::new(format!("metadata.annotations.{key}"), message))
+}
+
+fn time(text: &str) -> Result<SignedDuration, String> {
+    let time = duration::parse(text).map_err(|error| error.to_string())?;
+    if time.is_negative() { Err(format!("{text:?} is negative")) } else { Ok(time) }
+}
