@@ -2,6 +2,10 @@
 //!
 //! Data flows one way through the modules; `docs/architecture.md` has the picture.
 
+pub mod actions;
 pub mod files;
 pub mod ingest;
 pub mod jobs;
+pub mod policy;
+pub mod sandbox;
+pub mod snapshot;

@@ -1,0 +1,42 @@
+//! What a cycle decides, and whom it tells.
+
+use crate::policy::ScoreSheet;
+use crate::snapshot::{JobId, NodeId, PodId, Snapshot};
+
+/// One pod's node.
+#[derive(Debug)]
+pub struct Placement {
+    /// The pod.
+    pub pod: PodId,
+    /// Its node.
+    pub node: NodeId,
+    /// Present if [`Driver::wants_scores`] asked for it.
+    pub scores: Option<Box<ScoreSheet>>,
+}
+
+/// A decision. The snapshot already shows it.
+#[derive(Debug)]
+pub enum Decision {
+    /// The job has passed enqueue.
+    Admit(JobId),
+    /// These pods of one job must all be bound. Each stays counted on its node until its object
+    /// shows the bind, or [`Snapshot::forget_bind`] gives it up.
+    Bind(JobId, Vec<Placement>),
+}
+
+/// Carries out decisions: the simulator, or the client of a cluster.
+pub trait Driver {
+    /// Takes each decision as soon as it is made.
+    fn decided(&mut self, snapshot: &Snapshot, decision: Decision);
+
+    /// Asked after each action, and between the statements of allocate and backfill. If so, the
+    /// cycle ends, and the next one takes up what was left.
+    fn wants_pause(&mut self) -> bool {
+        false
+    }
+
+    /// Whether this job's placements should come with their scores, which takes a pass over all nodes.
+    fn wants_scores(&mut self, _snapshot: &Snapshot, _job: JobId) -> bool {
+        false
+    }
+}

@@ -1,0 +1,95 @@
+//! Why a job cannot go on.
+
+use crate::policy::Objection;
+use crate::sandbox::Fault;
+use crate::snapshot::{JobEntry, PodEntry, Snapshot};
+
+use super::node_message::NodeShortage;
+
+/// The step at which a job waits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// Its PodGroup or its queue is missing, or it asks for what Scoria cannot evaluate.
+    Intake,
+    /// It has not been admitted.
+    Enqueue,
+    /// It lacks the pods for its gang, or a plugin finds it invalid.
+    Validate,
+    /// Its queue may take no more.
+    Queue,
+    /// No placement was found.
+    Nodes,
+    /// A plugin that guards it has failed.
+    Fault,
+    /// Nothing refuses it, but no action has taken it up.
+    Turn,
+}
+
+impl Step {
+    /// Its name for people, with the action that it belongs to.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Intake => "intake",
+            Self::Enqueue => "enqueue",
+            Self::Validate => "allocate (validation)",
+            Self::Queue => "allocate (queue)",
+            Self::Nodes => "allocate (nodes)",
+            Self::Fault => "plugin fault",
+            Self::Turn => "actions",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub enum Hold {
+    Refused(Step, Objection),
+    /// Its queue allows it only once nothing else can be placed.
+    Deferred,
+    /// Too few of its pods can be placed at all to make up the gang.
+    Members {
+        needed: u32,
+        usable: usize,
+    },
+    /// Described only when an explanation is wanted.
+    Nodes(Option<Box<NodeShortage>>),
+    Fault(Fault),
+}
+
+impl From<Fault> for Hold {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(fault)
+    }
+}
+
+/// What keeps a job or a pod from every plugin.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    NoGroup,
+    NoQueue,
+    /// A constraint that Scoria cannot evaluate, by the name of its field.
+    Unsupported(&'static str),
+}
+
+impl Obstacle {
+    pub fn of_job(snapshot: &Snapshot, job: &JobEntry) -> Option<Self> {
+        let (Some(group), Some(queue)) = (&job.group, job.queue) else {
+            return Some(Self::NoGroup);
+        };
+        if snapshot.queues.table[queue].object.is_none() {
+            Some(Self::NoQueue)
+        } else if group.has_topology_limit {
+            Some(Self::Unsupported("a hard networkTopology limit"))
+        } else {
+            group.has_sub_groups.then_some(Self::Unsupported("a subGroupPolicy"))
+        }
+    }
+
+    pub fn of_pod(pod: &PodEntry) -> Option<Self> {
+        let spec = &pod.object.spec;
+        if spec.has_resource_claims {
+            Some(Self::Unsupported("resourceClaims (dynamic resource allocation)"))
+        } else {
+            (!spec.claims.is_empty()).then_some(Self::Unsupported("a persistent volume claim"))
+        }
+    }
+}

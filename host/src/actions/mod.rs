@@ -1,0 +1,139 @@
+//! The scheduler: enqueue, allocate and backfill over one snapshot. It does no I/O, and is handed
+//! the time, so the simulator and a cluster drive the same code.
+
+mod agenda;
+mod allocate;
+mod bounds;
+mod decision;
+mod enqueue;
+mod explain;
+mod hold;
+mod members;
+mod node_message;
+mod parking;
+mod search;
+mod statement;
+mod trial;
+mod waitlist;
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+pub use decision::{Decision, Driver, Placement};
+pub use explain::Waiting;
+pub use hold::Step;
+
+use crate::ingest::conf::{Action, Conf};
+use crate::policy::Policy;
+use crate::sandbox::{Library, LoadError};
+use crate::snapshot::{Settings, Snapshot};
+use waitlist::Waitlist;
+
+/// How a scheduler runs.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Which pods are its own.
+    pub settings: Settings,
+    /// Remember no answer, and retry every waiting job after every change. This is much slower,
+    /// and gives the same decisions unless a plugin misleads the memo.
+    pub checking: bool,
+    /// How often a job that a fault holds is tried again by the clock. `None` is for ever.
+    pub fault_retries: Option<u32>,
+}
+
+/// Decides which jobs are admitted, and where their pods go.
+pub struct Scheduler {
+    /// Plugins share it for the length of a call. At all other times this is its only holder.
+    snapshot: Arc<Snapshot>,
+    policy: Policy,
+    waitlist: Waitlist,
+    actions: Vec<Action>,
+    options: Options,
+}
+
+fn edit(snapshot: &mut Arc<Snapshot>) -> &mut Snapshot {
+    Arc::get_mut(snapshot).expect("no plugin is running")
+}
+
+impl Scheduler {
+    /// A scheduler for an empty cluster, with the conf's plugins started.
+    pub fn new(conf: &Conf, library: &Library, options: Options) -> Result<Self, LoadError> {
+        let snapshot = Arc::new(Snapshot::new(options.settings.clone()));
+        let policy = Policy::start(conf, library, &snapshot, !options.checking)?;
+        Ok(Self {
+            snapshot,
+            policy,
+            waitlist: Waitlist::default(),
+            actions: conf.actions.clone(),
+            options,
+        })
+    }
+
+    /// Changes to another conf or other plugins, whole or not at all. Every job is tried again.
+    pub fn reconfigure(&mut self, conf: &Conf, library: &Library) -> Result<(), LoadError> {
+        self.policy = Policy::start(conf, library, &self.snapshot, !self.options.checking)?;
+        self.actions.clone_from(&conf.actions);
+        self.waitlist = Waitlist::default();
+        self.snapshot.jobs.iter().for_each(|(job, _)| self.waitlist.wake(job));
+        Ok(())
+    }
+
+    /// The cluster as the scheduler sees it.
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
+    /// The same, to tell it what has changed.
+    pub fn snapshot_mut(&mut self) -> &mut Snapshot {
+        edit(&mut self.snapshot)
+    }
+
+    /// The plugins, with their notes, costs and faults.
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    /// Whether a cycle could decide anything without a further change, and before
+    /// [`Self::next_wake`].
+    pub fn has_work(&self) -> bool {
+        self.snapshot.news.any || self.steps().any(|action| self.waitlist.has_awake(action))
+    }
+
+    /// When a cycle should run even if nothing changes.
+    pub fn next_wake(&self) -> Option<Timestamp> {
+        self.waitlist.next_timer()
+    }
+
+    /// Runs the conf's actions on the jobs that something has changed for.
+    pub fn cycle(&mut self, now: Timestamp, driver: &mut dyn Driver) {
+        self.snapshot_mut().now = now;
+        self.waitlist.wake_due(now);
+        for action in self.steps().collect::<Vec<_>>() {
+            self.spread_news();
+            match action {
+                Action::Enqueue => self.enqueue(driver),
+                Action::Allocate | Action::Backfill => self.allocate(action, driver),
+            }
+            if driver.wants_pause() {
+                break;
+            }
+        }
+        self.spread_news();
+    }
+
+    /// Without `enqueue` in the conf, jobs are admitted unasked before anything else.
+    fn steps(&self) -> impl Iterator<Item = Action> {
+        let implied = (!self.actions.contains(&Action::Enqueue)).then_some(Action::Enqueue);
+        implied.into_iter().chain(self.actions.iter().copied())
+    }
+
+    /// Wakes the jobs for which the committed changes may matter.
+    fn spread_news(&mut self) {
+        if self.snapshot.news.any {
+            let mut news = std::mem::take(&mut self.snapshot_mut().news);
+            news.upheaval |= self.options.checking;
+            self.waitlist.hear(&news, &self.snapshot);
+        }
+    }
+}

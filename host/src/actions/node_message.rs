@@ -1,0 +1,97 @@
+//! Puts into words why no node takes a pod, and what would change that.
+
+use super::bounds::Room;
+use crate::policy::{NodeCount, NodeReport};
+use crate::snapshot::{PodId, Snapshot};
+
+/// A pod that found no node.
+#[derive(Debug)]
+pub struct NodeShortage {
+    pub message: String,
+    pub advice: String,
+    /// The most common reason first. A node counts once for each resource that it is short of.
+    pub counts: Vec<NodeCount>,
+}
+
+impl NodeShortage {
+    /// The snapshot holds the `placed` pods of the gang that did find nodes.
+    pub fn new(
+        snapshot: &Snapshot,
+        pod: PodId,
+        report: NodeReport,
+        placed: u32,
+        needed: u32,
+    ) -> Self {
+        let NodeReport { refusals: mut counts, accepting } = report;
+        let (nodes, resources, pod) = (&snapshot.nodes, &snapshot.resources, &snapshot.pods[pod]);
+        let too_small =
+            !accepting.is_empty() && Room::Empty.slots(nodes, &accepting, &pod.request, 1) == 0;
+        let room = if too_small { Room::Empty } else { Room::Free };
+        let (mut asked, mut best) = (Vec::new(), Vec::new());
+        for (resource, value) in pod.request.iter() {
+            let name = resources.name(resource).unwrap_or_default();
+            let short = |room: Room| {
+                accepting
+                    .iter()
+                    .filter(|node| room.on(nodes, *node, resource) < value as f64)
+                    .count()
+            };
+            let count = short(Room::Free) as u32;
+            if count > 0 {
+                counts.push(NodeCount {
+                    plugin: None,
+                    reason: format!("Insufficient {name}"),
+                    count,
+                });
+            }
+            if short(room) > 0 {
+                let most =
+                    accepting.iter().map(|node| room.on(nodes, node, resource)).fold(0.0, f64::max);
+                asked.push(format!("{} {name}", resources.format(resource, value.into())));
+                best.push(format!("{} {name}", resources.format(resource, most as i128)));
+            }
+        }
+        counts.sort_by(|a, b| (b.count, &a.reason).cmp(&(a.count, &b.reason)));
+        let (asked, best) = (asked.join(" and "), best.join(" and "));
+
+        let mut message = String::new();
+        if needed > 1 {
+            let name = &pod.object.meta.name;
+            message += &format!(
+                "Only {placed} of the {needed} pods that the gang needs fit. For {name}, "
+            );
+        }
+        message += &format!("0/{} nodes are available", nodes.present.len());
+        for (index, NodeCount { count, reason, .. }) in counts.iter().take(MOST_REASONS).enumerate()
+        {
+            message += &format!("{} {count} {reason}", if index == 0 { ":" } else { "," });
+        }
+        message.push('.');
+        if too_small {
+            message += &format!(" The pod asks for {asked}, and no node is large enough.");
+        }
+
+        let pods = match needed - placed {
+            1 => "the pod".to_owned(),
+            missing => format!("each of {missing} more pods"),
+        };
+        let advice = match counts.first() {
+            None => "Add a node to the cluster.".to_owned(),
+            Some(_) if too_small => {
+                format!(
+                    "Add a node with {asked}, or ask for less: the most that a node it may use offers is {best}."
+                )
+            }
+            Some(_) if !accepting.is_empty() => format!(
+                "Free {asked} on a node for {pods}, or add nodes: the most that is free on a node it may use is {best}."
+            ),
+            Some(NodeCount { reason, .. }) => format!(
+                "Provide a node that meets the constraints of {pods}, or relax them. The most common refusal is: {reason}."
+            ),
+        };
+        Self { message, advice, counts }
+    }
+}
+
+/// A message must fit in an Event.
+const MOST_REASONS: usize = 8;

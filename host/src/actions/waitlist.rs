@@ -1,0 +1,177 @@
+//! Which jobs are worth a try, and what would make the others so.
+
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+use jiff::{SignedDuration, Timestamp};
+
+use crate::ingest::conf::Action;
+use crate::policy::Watch;
+use crate::sandbox::Fault;
+use crate::snapshot::{Amounts, GroupId, JobId, News, NodeId, Snapshot, Stamp};
+
+const ACTIONS: [Action; 3] = [Action::Enqueue, Action::Allocate, Action::Backfill];
+
+/// What wakes a job, besides a change of its own and an upheaval.
+#[derive(Debug, Default)]
+pub struct Triggers {
+    /// Demand falling, or any room being released.
+    pub easing: bool,
+    /// A node that a pod has left having this much free.
+    pub room: Option<Amounts>,
+    pub watch: Watch,
+}
+
+impl Triggers {
+    pub fn need_room(&mut self, request: &Amounts) {
+        self.room.get_or_insert_with(|| request.clone()).lower_to(request);
+    }
+
+    pub fn wait_until(&mut self, moment: Option<Timestamp>) {
+        self.watch.until = self.watch.until.into_iter().chain(moment).min();
+    }
+}
+
+/// A job that a fault holds. Only its timer and its own changes wake it.
+#[derive(Debug)]
+struct BackOff {
+    fault: Fault,
+    attempts: u32,
+    holding: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Waitlist {
+    /// For each action.
+    awake: [HashSet<JobId>; ACTIONS.len()],
+    /// With what each is filed under below.
+    asleep: HashMap<JobId, (Vec<GroupId>, Vec<Timestamp>)>,
+    on_anything: HashSet<JobId>,
+    on_easing: HashSet<JobId>,
+    on_room: HashMap<JobId, Amounts>,
+    /// These are in `on_room` too.
+    on_fills: HashSet<JobId>,
+    on_group: HashMap<GroupId, HashSet<JobId>>,
+    timers: BTreeSet<(Timestamp, JobId)>,
+    back_offs: HashMap<JobId, BackOff>,
+    /// The job's revision and the nodes' shapes when it was last judged fit or unfit.
+    pub fit_judged: HashMap<JobId, (Stamp, Stamp)>,
+}
+
+impl Waitlist {
+    pub fn has_awake(&self, action: Action) -> bool {
+        !self.awake[action as usize].is_empty()
+    }
+
+    /// The jobs that this action should look at, in no particular order.
+    pub fn take_awake(&mut self, action: Action) -> HashSet<JobId> {
+        std::mem::take(&mut self.awake[action as usize])
+    }
+
+    /// Has one action look at a job, and leaves its triggers as they are.
+    pub fn wake_for(&mut self, action: Action, job: JobId) {
+        self.awake[action as usize].insert(job);
+    }
+
+    pub fn wake(&mut self, job: JobId) {
+        self.unfile(job);
+        ACTIONS.into_iter().for_each(|action| self.wake_for(action, job));
+    }
+
+    pub fn next_timer(&self) -> Option<Timestamp> {
+        self.timers.first().map(|(moment, _)| *moment)
+    }
+
+    pub fn wake_due(&mut self, now: Timestamp) {
+        while let Some(&(_, job)) = self.timers.first().filter(|(moment, _)| *moment <= now) {
+            self.wake(job);
+        }
+    }
+
+    /// Adds to whatever another action has left the job waiting for.
+    pub fn sleep(&mut self, job: JobId, triggers: Triggers) {
+        let Triggers { easing, room, watch } = triggers;
+        let (groups, timers) = self.asleep.entry(job).or_default();
+        for group in watch.groups {
+            self.on_group.entry(group).or_default().insert(job);
+            groups.push(group);
+        }
+        self.timers.extend(watch.until.map(|moment| (moment, job)));
+        timers.extend(watch.until);
+        self.on_anything.extend(watch.anything.then_some(job));
+        self.on_easing.extend(easing.then_some(job));
+        if let Some(room) = room {
+            self.on_room.entry(job).and_modify(|own| own.lower_to(&room)).or_insert(room);
+            self.on_fills.extend(watch.fills.then_some(job));
+        }
+    }
+
+    /// Holds a job after a fault. It is tried again later each time, and at most `retries` times.
+    pub fn back_off(&mut self, job: JobId, fault: Fault, now: Timestamp, retries: Option<u32>) {
+        self.unfile(job);
+        self.awake.iter_mut().for_each(|awake| _ = awake.remove(&job));
+        let attempts = self.back_offs.get(&job).map_or(0, |earlier| earlier.attempts);
+        // Longer than a hook's rest, so that jobs which were not even asked about go first.
+        let delay = SignedDuration::from_secs(5 << attempts.min(7));
+        let retry = fault.resting_until.or(now.checked_add(delay).ok());
+        let mut triggers = Triggers::default();
+        triggers.wait_until(retry.filter(|_| retries.is_none_or(|retries| attempts < retries)));
+        self.sleep(job, triggers);
+        self.back_offs.insert(job, BackOff { fault, attempts: attempts + 1, holding: true });
+    }
+
+    /// The fault that holds a job now.
+    pub fn fault(&self, job: JobId) -> Option<&Fault> {
+        self.back_offs.get(&job).filter(|back_off| back_off.holding).map(|back_off| &back_off.fault)
+    }
+
+    pub fn hear(&mut self, news: &News, snapshot: &Snapshot) {
+        for &job in &news.jobs {
+            self.back_offs.remove(&job);
+            self.fit_judged.remove(&job);
+            self.wake(job);
+        }
+        let mut woken: Vec<JobId> = Vec::new();
+        if news.upheaval {
+            woken.extend(self.asleep.keys().filter(|job| self.fault(**job).is_none()));
+        } else {
+            woken.extend(&self.on_anything);
+            woken.extend(self.on_easing.iter().take_while(|_| news.eased));
+            woken.extend(news.groups.iter().filter_map(|group| self.on_group.get(group)).flatten());
+            if let Some(fits) = room_on_any(&news.released, snapshot) {
+                woken
+                    .extend(self.on_room.iter().filter(|(_, room)| fits(room)).map(|(job, _)| job));
+            }
+            if let Some(fits) = room_on_any(&news.filled, snapshot) {
+                woken.extend(self.on_fills.iter().filter(|job| fits(&self.on_room[*job])));
+            }
+        }
+        woken.into_iter().for_each(|job| self.wake(job));
+    }
+
+    fn unfile(&mut self, job: JobId) {
+        let Some((groups, timers)) = self.asleep.remove(&job) else { return };
+        for group in groups {
+            let waiters = self.on_group.entry(group).or_default();
+            waiters.remove(&job);
+            if waiters.is_empty() {
+                self.on_group.remove(&group);
+            }
+        }
+        timers.into_iter().for_each(|moment| _ = self.timers.remove(&(moment, job)));
+        self.on_anything.remove(&job);
+        self.on_easing.remove(&job);
+        self.on_room.remove(&job);
+        self.on_fills.remove(&job);
+        self.back_offs.entry(job).and_modify(|back_off| back_off.holding = false);
+    }
+}
+
+/// A test for whether a request may fit on one of `nodes`; `None` if there are none.
+fn room_on_any(nodes: &[NodeId], snapshot: &Snapshot) -> Option<impl Fn(&Amounts) -> bool> {
+    // With this many nodes, trying a job costs no more than testing it.
+    const MANY: usize = 256;
+    (!nodes.is_empty()).then_some(move |request: &Amounts| {
+        nodes.len() >= MANY || nodes.iter().any(|node| snapshot.nodes.has_room(*node, request))
+    })
+}

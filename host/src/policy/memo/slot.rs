@@ -1,0 +1,111 @@
+//! One check or term of one plugin, and how its remembered answers are brought up to date.
+
+use std::sync::Arc;
+
+use super::cache::{Cache, Used};
+use super::freshness::Freshness;
+use crate::policy::panel::Panel;
+use crate::sandbox::{Fault, Plugin, PodReads, Reach};
+use crate::snapshot::{NodeSet, PodId, Snapshot};
+
+/// Why an answer could not be brought up to date.
+#[derive(Debug)]
+pub enum Interruption {
+    Fault(Fault),
+    /// The plugin read more of the pod than ever before, so the keys no longer tell pods apart.
+    KeysOutgrown,
+}
+
+/// What asking a plugin takes.
+pub struct Asking<'a> {
+    pub panel: &'a mut Panel,
+    pub snapshot: &'a Arc<Snapshot>,
+    pub pod: PodId,
+    /// Scratch space for the nodes asked about.
+    pub rows: &'a mut Vec<u32>,
+}
+
+/// The remembered answers of one check or term for one kind of pod.
+pub trait Remembered {
+    type Answer;
+
+    fn freshness(&mut self) -> &mut Freshness;
+
+    fn ask(
+        plugin: &mut Plugin,
+        index: u32,
+        snapshot: &Arc<Snapshot>,
+        pod: PodId,
+        rows: &[u32],
+        wanted: &mut NodeSet,
+    ) -> Result<Self::Answer, Fault>;
+
+    /// Its reach, and whether it is the same for every node.
+    fn extent(answer: &Self::Answer) -> (Reach, bool);
+
+    fn store(&mut self, answer: Self::Answer, rows: &[u32], snapshot: &Snapshot);
+}
+
+pub struct Slot<E> {
+    pub plugin: usize,
+    index: u32,
+    /// All that it has ever read of a pod.
+    pub reads: PodReads,
+    /// Its last answer was the same for every node, so the next may well need no list of nodes.
+    was_uniform: bool,
+    pub cache: Cache<E>,
+}
+
+impl<E: Remembered + Used> Slot<E> {
+    pub fn new(plugin: usize, index: usize) -> Self {
+        let (reads, cache) = Default::default();
+        Self { plugin, index: index as u32, reads, was_uniform: true, cache }
+    }
+
+    /// Makes `entry` hold for the nodes of `wanted`, which is lent and comes back unchanged.
+    #[inline]
+    pub fn refresh(
+        &mut self,
+        entry: &mut E,
+        wanted: &mut NodeSet,
+        asking: &mut Asking,
+    ) -> Result<(), Interruption> {
+        let freshness = entry.freshness();
+        freshness.catch_up(asking.snapshot);
+        if freshness.is_void() && self.was_uniform {
+            asking.rows.clear();
+            self.ask(entry, wanted, asking)?;
+        }
+        if entry.freshness().needs_asking(wanted, asking.rows) {
+            let earlier_answers_stand = self.ask(entry, wanted, asking)?;
+            if !earlier_answers_stand && entry.freshness().needs_asking(wanted, asking.rows) {
+                self.ask(entry, wanted, asking)?;
+            }
+            entry.freshness().fresh.add(wanted);
+        }
+        Ok(())
+    }
+
+    fn ask(
+        &mut self,
+        entry: &mut E,
+        wanted: &mut NodeSet,
+        asking: &mut Asking,
+    ) -> Result<bool, Interruption> {
+        let Asking { panel, snapshot, pod, rows, .. } = asking;
+        let answer = panel
+            .ask(self.plugin, |plugin| E::ask(plugin, self.index, snapshot, *pod, rows, wanted));
+        let reads = panel.plugins[self.plugin].reads();
+        let was_called = answer.as_ref().err().is_none_or(|fault| fault.resting_until.is_none());
+        let outgrown = was_called && self.reads.absorb(&reads.pod);
+        let answer = match answer {
+            _ if outgrown => return Err(Interruption::KeysOutgrown),
+            answer => answer.map_err(Interruption::Fault)?,
+        };
+        let (reach, uniform) = E::extent(&answer);
+        self.was_uniform = uniform;
+        let stands = entry.freshness().accept(&reads.state, reach, uniform);
+        entry.store(answer, rows, snapshot);
+        Ok(stands)
+    }
+}

@@ -1,0 +1,82 @@
+//! Asks the conf's plugins, combines their answers by tier, and remembers what they said of nodes.
+
+mod memo;
+mod order;
+mod panel;
+mod votes;
+
+use std::sync::Arc;
+
+pub use memo::{NodeCount, NodeReport, NodeScore, Ranking, ScoreSheet, Watch};
+pub use order::SortKey;
+pub use panel::FaultRecord;
+pub use votes::{Objection, Verdict};
+
+use crate::ingest::conf::{Conf, Flag};
+use crate::sandbox::{Family, Library, LoadError, Plugin};
+use crate::snapshot::Snapshot;
+use memo::Memo;
+use panel::{Panel, Seat};
+
+/// The conf's plugins, as one source of judgement.
+pub struct Policy {
+    panel: Panel,
+    memo: Memo,
+    queue_order: Vec<Seat>,
+    queue_movers: Vec<Seat>,
+    job_order: Vec<Seat>,
+    task_order: Vec<Seat>,
+    valid: Vec<Seat>,
+    enqueueable: Vec<Seat>,
+    overused: Vec<Seat>,
+    allocatable: Vec<Seat>,
+    gang: Vec<Seat>,
+}
+
+impl Policy {
+    /// Starts the conf's plugins. With `remember` off, every question goes to them afresh.
+    pub fn start(
+        conf: &Conf,
+        library: &Library,
+        snapshot: &Arc<Snapshot>,
+        remember: bool,
+    ) -> Result<Self, LoadError> {
+        let tiers = conf.tiers.iter().enumerate();
+        let entries: Vec<_> =
+            tiers.flat_map(|(tier, all)| all.iter().map(move |one| (tier, one))).collect();
+        let plugins = entries.iter().map(|(_, entry)| Plugin::start(library, entry, snapshot));
+        let plugins: Vec<Plugin> = plugins.collect::<Result<_, _>>()?;
+        let seats = |family: Family, flag: Option<Flag>| -> Vec<Seat> {
+            let enabled = entries.iter().enumerate().filter(|(plugin, (_, entry))| {
+                plugins[*plugin].has(family)
+                    && flag.is_none_or(|flag| !entry.disabled.contains(&flag))
+            });
+            enabled.map(|(plugin, (tier, _))| Seat { plugin, tier: *tier }).collect()
+        };
+        let filters = seats(Family::Filter, Some(Flag::Predicate));
+        let scorers = seats(Family::Score, Some(Flag::NodeOrder));
+        Ok(Self {
+            memo: Memo::new(&plugins, &filters, &scorers, remember),
+            queue_order: seats(Family::Order, Some(Flag::QueueOrder)),
+            queue_movers: seats(Family::Order, Some(Flag::QueueOrder)),
+            job_order: seats(Family::Order, Some(Flag::JobOrder)),
+            task_order: seats(Family::Order, Some(Flag::TaskOrder)),
+            valid: seats(Family::Admit, None),
+            enqueueable: seats(Family::Admit, Some(Flag::JobEnqueued)),
+            overused: seats(Family::Admit, Some(Flag::Overused)),
+            allocatable: seats(Family::Admit, Some(Flag::Allocatable)),
+            gang: seats(Family::Gang, Some(Flag::JobReady)),
+            panel: Panel::new(plugins),
+        })
+    }
+
+    /// The plugins, in the conf's order.
+    pub fn plugins(&self) -> &[Plugin] {
+        &self.panel.plugins
+    }
+
+    /// The distinct faults so far, oldest first.
+    pub fn faults(&self) -> &[FaultRecord] {
+        &self.panel.faults
+    }
+}

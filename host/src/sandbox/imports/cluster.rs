@@ -1,0 +1,62 @@
+//! The import `cluster`.
+
+use jiff::{SignedDuration, Timestamp};
+use wasmtime::{Result, ensure, format_err};
+
+use super::{Context, amounts, seconds, visible};
+use crate::sandbox::bindings::cluster::{self, ClusterAmount};
+use crate::sandbox::bindings::types;
+use crate::sandbox::limits;
+use crate::snapshot::ResourceId;
+
+/// The longest qualified name in Kubernetes.
+const LONGEST_NAME: usize = 253 + 1 + 63;
+
+impl cluster::Host for Context {
+    fn resource_by_name(&mut self, name: String) -> Result<u32> {
+        let resources = &visible(self.snapshot.as_ref(), true)?.resources;
+        if resources.find(&name).is_none() {
+            self.new_resources += 1;
+            ensure!(self.new_resources <= limits::NEW_RESOURCES, "it names too many resources");
+            ensure!(name.len() <= LONGEST_NAME, "it names a resource of {} bytes", name.len());
+        }
+        Ok(resources.intern(&name).0)
+    }
+
+    fn resource_name(&mut self, resource: u32) -> Result<String> {
+        let name = visible(self.snapshot.as_ref(), true)?.resources.name(ResourceId(resource));
+        Ok(name.ok_or_else(|| format_err!("there is no resource {resource}"))?.into())
+    }
+
+    fn amounts(&mut self, which: ClusterAmount) -> Result<Vec<types::Amount>> {
+        let (snapshot, reads) = self.view()?;
+        reads.state.node_specs = true;
+        reads.state.anything |= which != ClusterAmount::Allocatable;
+        let totals = match which {
+            ClusterAmount::Allocatable => &snapshot.nodes.capacity.allocatable,
+            ClusterAmount::Usable => &snapshot.nodes.capacity.usable,
+            ClusterAmount::Requested => &snapshot.nodes.capacity.requested,
+            ClusterAmount::Held => &snapshot.queues.held,
+        };
+        Ok(amounts(totals.iter()))
+    }
+
+    fn now(&mut self) -> Result<f64> {
+        let (snapshot, reads) = self.view()?;
+        reads.state.clock = true;
+        Ok(seconds(snapshot.now))
+    }
+
+    fn has_reached(&mut self, moment: f64) -> Result<bool> {
+        ensure!(!moment.is_nan(), "it asked about a time that is NaN");
+        let (snapshot, reads) = self.view()?;
+        let since_epoch = SignedDuration::try_from_secs_f64(moment).ok();
+        let Some(moment) = since_epoch.and_then(|time| Timestamp::from_duration(time).ok()) else {
+            return Ok(moment < 0.0);
+        };
+        if snapshot.now < moment {
+            reads.state.note_moment(moment);
+        }
+        Ok(snapshot.now >= moment)
+    }
+}

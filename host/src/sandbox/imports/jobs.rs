@@ -1,0 +1,89 @@
+//! The import `jobs`.
+
+use wasmtime::{Result, bail};
+
+use super::{Context, amounts, owned, seconds};
+use crate::ingest::objects::PodGroup;
+use crate::sandbox::bindings::{jobs, types};
+use crate::snapshot::{Counts, JobEntry, JobId, QueueId, Snapshot};
+
+impl From<Counts> for jobs::MemberCounts {
+    fn from(counts: Counts) -> Self {
+        Self { ready: counts.ready(), pipelined: 0, pending: counts.pending + counts.gated }
+    }
+}
+
+impl Context {
+    fn job_spec(&mut self, job: u32) -> Result<(&Snapshot, &JobEntry, &PodGroup, QueueId)> {
+        let (snapshot, reads) = self.view()?;
+        reads.state.specs = true;
+        match snapshot.jobs.get(JobId(job)) {
+            Some(entry @ JobEntry { group: Some(group), queue: Some(queue), .. }) => {
+                Ok((snapshot, entry, group, *queue))
+            }
+            _ => bail!("there is no job {job}"),
+        }
+    }
+
+    fn job_state(&mut self, job: u32) -> Result<&JobEntry> {
+        self.reads.state.anything = true;
+        Ok(self.job_spec(job)?.1)
+    }
+}
+
+impl jobs::Host for Context {
+    fn spec(&mut self, job: u32) -> Result<jobs::JobSpec> {
+        let (snapshot, entry, group, queue) = self.job_spec(job)?;
+        Ok(jobs::JobSpec {
+            queue: queue.0,
+            priority: snapshot.job_priority(JobId(job)),
+            created: seconds(entry.created()),
+            min_member: group.min_member,
+        })
+    }
+
+    fn name(&mut self, job: u32) -> Result<String> {
+        Ok(self.job_spec(job)?.1.name.to_string())
+    }
+
+    fn namespace(&mut self, job: u32) -> Result<String> {
+        Ok(self.job_spec(job)?.1.namespace.to_string())
+    }
+
+    fn label(&mut self, job: u32, key: String) -> Result<Option<String>> {
+        Ok(owned(self.job_spec(job)?.2.meta.labels.get(&key)))
+    }
+
+    fn annotation(&mut self, job: u32, key: String) -> Result<Option<String>> {
+        Ok(owned(self.job_spec(job)?.2.meta.annotations.get(&key)))
+    }
+
+    fn members(&mut self, job: u32) -> Result<jobs::MemberCounts> {
+        Ok(self.job_state(job)?.counts.into())
+    }
+
+    fn roles(&mut self, job: u32) -> Result<Vec<jobs::Role>> {
+        let roles = self.job_state(job)?.roles.iter();
+        Ok(roles
+            .map(|role| jobs::Role { minimum: role.minimum, members: role.counts.into() })
+            .collect())
+    }
+
+    fn role_names(&mut self, job: u32) -> Result<Vec<String>> {
+        Ok(self.job_state(job)?.roles.iter().map(|role| role.name.to_string()).collect())
+    }
+
+    fn amounts(&mut self, job: u32, which: jobs::JobAmount) -> Result<Vec<types::Amount>> {
+        Ok(match which {
+            jobs::JobAmount::Minimum => {
+                amounts(self.job_spec(job)?.1.minimum.iter().filter(|(_, value)| *value > 0))
+            }
+            jobs::JobAmount::Allocated => amounts(self.job_state(job)?.allocated.iter()),
+            jobs::JobAmount::UnmetMinimum => amounts(self.job_state(job)?.unmet_minimum()),
+            jobs::JobAmount::Pending => {
+                let job = self.job_state(job)?;
+                amounts(job.pending.plus(&job.gated).iter())
+            }
+        })
+    }
+}

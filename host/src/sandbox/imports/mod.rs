@@ -1,0 +1,100 @@
+//! What a plugin can read of the snapshot. Every import notes what it has shown.
+
+mod cluster;
+mod jobs;
+mod nodes;
+mod peers;
+mod pods;
+mod queues;
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use wasmtime::component::ResourceTable;
+use wasmtime::{Result, bail};
+use wasmtime_wasi::WasiCtx;
+
+use super::bindings::types;
+use super::deadline::Deadline;
+use super::instance::Allowance;
+use super::reads::Reads;
+use crate::snapshot::{NodeSet, PodId, ResourceId, Snapshot};
+
+/// The host's side of one instance.
+pub struct Context {
+    /// Set for the length of a call.
+    pub snapshot: Option<Arc<Snapshot>>,
+    /// The pod that `filter` or `score` was last asked about.
+    pub subject: Option<PodId>,
+    /// Set for the length of a call of `score`.
+    pub passing: Option<NodeSet>,
+    pub configured: bool,
+    pub calls: u32,
+    pub reads: Reads,
+    pub deadline: Deadline,
+    pub allowance: Allowance,
+    pub wasi: WasiCtx,
+    pub handles: ResourceTable,
+    /// Nanoseconds.
+    pub monotonic: u64,
+    mirror: nodes::Mirror,
+    new_resources: usize,
+}
+
+impl Context {
+    pub fn new(wasi: WasiCtx, handles: ResourceTable) -> Self {
+        Self {
+            snapshot: None,
+            subject: None,
+            passing: None,
+            configured: false,
+            calls: 0,
+            reads: Reads::default(),
+            deadline: Deadline::default(),
+            allowance: Allowance::default(),
+            wasi,
+            handles,
+            // Go's runtime dies if this clock reads 0.
+            monotonic: 1_000_000_000,
+            mirror: nodes::Mirror::default(),
+            new_resources: 0,
+        }
+    }
+
+    /// The snapshot, and the record of what has been read of it.
+    fn view(&mut self) -> Result<(&Snapshot, &mut Reads)> {
+        Ok((visible(self.snapshot.as_ref(), self.configured)?, &mut self.reads))
+    }
+}
+
+fn visible(snapshot: Option<&Arc<Snapshot>>, configured: bool) -> Result<&Snapshot> {
+    match snapshot {
+        Some(snapshot) if configured => Ok(snapshot),
+        _ => bail!("it read the cluster while it was being configured"),
+    }
+}
+
+impl types::Host for Context {}
+
+pub fn amounts<V: Into<i128>>(
+    amounts: impl Iterator<Item = (ResourceId, V)>,
+) -> Vec<types::Amount> {
+    let amount = |(resource, value): (ResourceId, V)| types::Amount {
+        resource: resource.0,
+        value: number(value.into()),
+    };
+    amounts.map(amount).collect()
+}
+
+/// Going by way of `i64` where possible avoids a slow library call.
+fn number(value: i128) -> f64 {
+    i64::try_from(value).map_or_else(|_| value as f64, |value| value as f64)
+}
+
+fn seconds(time: Timestamp) -> f64 {
+    time.as_duration().as_secs_f64()
+}
+
+fn owned(text: Option<&str>) -> Option<String> {
+    text.map(str::to_owned)
+}

@@ -1,0 +1,190 @@
+//! The plugins that a conf can name: the stock ones, and those that users supply.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use cap_std::ambient_authority;
+use cap_std::fs::File;
+use wasmtime::component::{Component, HasSelf, InstancePre, Linker};
+use wasmtime::{Engine, Result, bail, ensure};
+
+use super::answers::tidy;
+use super::bindings::{Full, PACKAGE, VERSION};
+use super::compiler::Compiler;
+use super::deadline::Ticker;
+use super::engine_config::engine_config;
+use super::imports::Context;
+use super::{limits, wasi};
+
+struct Stock {
+    name: &'static str,
+    wasm: &'static [u8],
+    native: &'static [u8],
+}
+
+static STOCK: &[Stock] = include!(concat!(env!("OUT_DIR"), "/stock.rs"));
+
+/// What all plugins of the process share.
+pub(super) struct Runtime {
+    pub engine: Engine,
+    pub ticker: Ticker,
+    linker: Linker<Context>,
+}
+
+pub(super) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    let engine = Engine::new(&engine_config()).expect("the engine's settings are fixed and valid");
+    let mut linker = Linker::new(&engine);
+    wasi::link(&mut linker)
+        .and_then(|()| Full::add_to_linker::<_, HasSelf<_>>(&mut linker, |context| context))
+        .expect("the imports are fixed and distinct");
+    Runtime { ticker: Ticker::start(engine.clone()), engine, linker }
+});
+
+/// Why a plugin cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[error("plugin {plugin:?}: {message}")]
+pub struct LoadError {
+    /// The name that the conf or the user gave it.
+    pub plugin: String,
+    /// The cause.
+    pub message: String,
+}
+
+impl LoadError {
+    pub(super) fn new(plugin: &str, cause: &wasmtime::Error) -> Self {
+        Self { plugin: plugin.into(), message: tidy(format!("{cause:#}"), 2048) }
+    }
+}
+
+/// A component that is compiled and linked, with what the operator granted it.
+#[derive(Clone)]
+pub(super) struct Code {
+    pub linked: InstancePre<Context>,
+    pub data: Option<PathBuf>,
+}
+
+/// Plugins by name.
+#[derive(Clone, Default)]
+pub struct Library {
+    supplied: BTreeMap<String, InstancePre<Context>>,
+    data: BTreeMap<String, PathBuf>,
+}
+
+impl Library {
+    /// The stock plugins alone.
+    pub fn stock() -> Self {
+        Self::default()
+    }
+
+    /// The names of the stock plugins.
+    pub fn stock_names() -> impl Iterator<Item = &'static str> {
+        STOCK.iter().map(|stock| stock.name)
+    }
+
+    /// Adds a component, in place of any plugin of that name.
+    pub fn add(&mut self, name: &str, wasm: &[u8], compiler: &Compiler) -> Result<(), LoadError> {
+        let compiled = check_header(wasm).and_then(|()| compiler.compile(&RUNTIME.engine, wasm));
+        let linked = compiled.and_then(|component| link(&component));
+        self.supplied.insert(name.into(), linked.map_err(|error| LoadError::new(name, &error))?);
+        Ok(())
+    }
+
+    /// Adds the component in a file, in place of any plugin of that name.
+    pub fn add_file(
+        &mut self,
+        name: &str,
+        path: &Path,
+        compiler: &Compiler,
+    ) -> Result<(), LoadError> {
+        let in_file = |message: &dyn std::fmt::Display| LoadError {
+            plugin: name.into(),
+            message: format!("{}: {message}", path.display()),
+        };
+        let mut wasm = Vec::new();
+        File::open_ambient(path, ambient_authority())
+            .and_then(|file| file.take(limits::COMPONENT_BYTES + 1).read_to_end(&mut wasm))
+            .map_err(|error| in_file(&error))?;
+        self.add(name, &wasm, compiler).map_err(|error| in_file(&error.message))
+    }
+
+    /// Lets a plugin read one folder, which it finds at `/data`.
+    pub fn grant_data(&mut self, name: &str, folder: &Path) {
+        self.data.insert(name.into(), folder.into());
+    }
+
+    pub(super) fn code(&self, name: &str) -> Result<Code> {
+        let stock = STOCK.iter().find(|stock| stock.name == name);
+        let linked = match (self.supplied.get(name), stock) {
+            (Some(supplied), _) => supplied.clone(),
+            (None, Some(stock)) => link(&stock.load()?)?,
+            (None, None) => bail!(
+                "there is no such plugin; the stock plugins are {}, and --plugin NAME=FILE adds one",
+                Self::stock_names().collect::<Vec<_>>().join(", ")
+            ),
+        };
+        Ok(Code { linked, data: self.data.get(name).cloned() })
+    }
+}
+
+impl Stock {
+    #[expect(unsafe_code, reason = "loading machine code cannot be checked")]
+    fn load_native(&self) -> Result<Component> {
+        // SAFETY: the build script compiled these bytes, and they are part of this binary.
+        unsafe { Component::deserialize(&RUNTIME.engine, self.native) }
+    }
+
+    /// The machine code may need a newer processor than this one.
+    fn load(&self) -> Result<Component> {
+        self.load_native().or_else(|_| Component::from_binary(&RUNTIME.engine, self.wasm))
+    }
+}
+
+fn check_header(wasm: &[u8]) -> Result<()> {
+    let most = limits::COMPONENT_BYTES;
+    ensure!(wasm.len() as u64 <= most, "it is larger than {} MiB", most >> 20);
+    match wasm {
+        [0, b'a', b's', b'm', _, _, 1, 0, ..] => Ok(()),
+        [0, b'a', b's', b'm', ..] => {
+            bail!("it is a core module, not a component; build it for wasm32-wasip2")
+        }
+        _ => bail!("it is not WebAssembly"),
+    }
+}
+
+fn link(component: &Component) -> Result<InstancePre<Context>> {
+    let (engine, interface) = (&RUNTIME.engine, component.component_type());
+    let release = |version: &str| version.rsplit_once('.').map(|(release, _)| release.to_owned());
+    let imports = interface.imports(engine).map(|(name, _)| name);
+    for name in imports.chain(interface.exports(engine).map(|(name, _)| name)) {
+        let Some(name) = name.strip_prefix(PACKAGE) else { continue };
+        let (family, version) = name.split_once('@').unwrap_or((name, "unversioned"));
+        ensure!(
+            release(version) == release(VERSION),
+            "it is built for version {version} of the plugin contract, and this Scoria has {VERSION}"
+        );
+        ensure!(
+            !["hold", "devices", "domains"].contains(&family),
+            "it has the hook family {family:?}, which this version does not call"
+        );
+    }
+    RUNTIME.linker.instantiate_pre(component)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stock_plugins_load_without_being_compiled() {
+        #[cfg(target_arch = "x86_64")]
+        if !is_x86_feature_detected!("avx2") {
+            return assert!(STOCK.iter().all(|stock| stock.load().is_ok()));
+        }
+        assert!(STOCK.len() >= 9);
+        for stock in STOCK {
+            stock.load_native().unwrap();
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! Runs plugins as WebAssembly components, within limits, and checks what they answer.
+//!
+//! No other module names wasmtime.
+
+mod answers;
+mod bindings;
+mod compiler;
+mod deadline;
+mod engine_config;
+mod hooks;
+mod imports;
+mod instance;
+mod library;
+pub mod limits;
+mod output;
+mod plugin;
+mod reads;
+mod wasi;
+
+pub use answers::{
+    CheckAnswer, Keys, Need, NodeReason, Reach, Refusal, Scale, TermAnswer, TermSpec, Values,
+    Verdicts, Vote,
+};
+pub use compiler::{COMPILE_COMMAND, Compiler, serve_compile};
+pub use hooks::{Items, Question};
+pub use library::{Library, LoadError};
+pub use plugin::{Family, Fault, HookCost, Plugin};
+pub use reads::{DomainCount, Facet, Located, PodReads, Reads, StateReads};

@@ -1,0 +1,153 @@
+//! The cluster as the scheduler sees it: one copy, kept current change by change.
+//!
+//! Objects may arrive in any order. A pod can name a node or a PodGroup that is not known yet, and
+//! a PodGroup a Queue; the entry for the name waits for its object.
+
+mod amounts;
+mod changes;
+mod columns;
+mod ids;
+mod jobs;
+mod node_set;
+mod nodes;
+mod peers;
+mod pods;
+mod queues;
+mod selector_index;
+
+use foldhash::HashMap;
+use jiff::Timestamp;
+
+pub use amounts::{Amounts, CPU, MEMORY, PODS, Resources, Totals};
+pub use changes::{News, Stamp, Stamps, Trail};
+pub use columns::{NameOrder, TextColumn};
+use ids::Directory;
+pub use ids::{GroupId, JobId, NodeId, PodId, QueueId, ResourceId, Table};
+pub use jobs::{Counts, JobEntry, Role};
+pub use node_set::{BLOCK, NodeSet, bits};
+pub use nodes::{Capacity, NodeEntry, Nodes, at_least};
+pub use peers::{Group, Membership, Peers, Term};
+pub use pods::{GROUP_ANNOTATION, PodEntry, Standing};
+pub use queues::{QueueEntry, Queues};
+pub use selector_index::Selector;
+
+use crate::ingest::objects::{Kind, Object, PriorityClass, Text, TextMap};
+
+/// Which pods are this scheduler's, and where they go by default.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The values of `schedulerName` that it serves.
+    pub scheduler_names: Vec<Text>,
+    /// The queue of a PodGroup that names none.
+    pub default_queue: Text,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            scheduler_names: vec!["volcano".into(), "scoria".into()],
+            default_queue: "default".into(),
+        }
+    }
+}
+
+/// Everything that scheduling reads. Change it only through its methods.
+#[derive(Debug, Default)]
+pub struct Snapshot {
+    /// The cycle's time.
+    pub now: Timestamp,
+    /// The names of resources.
+    pub resources: Resources,
+    /// The nodes.
+    pub nodes: Nodes,
+    /// The pods.
+    pub pods: Table<PodId, PodEntry>,
+    /// The jobs.
+    pub jobs: Table<JobId, JobEntry>,
+    /// The queues.
+    pub queues: Queues,
+    /// The sets of pods that affinity and spread rules name.
+    pub peers: Peers,
+    /// When each kind of fact last changed.
+    pub stamps: Stamps,
+    /// What waiting work has not been told yet.
+    pub news: News,
+    settings: Settings,
+    pod_names: Directory<PodId>,
+    job_names: Directory<JobId>,
+    namespaces: HashMap<Text, TextMap>,
+    priority_classes: HashMap<Text, PriorityClass>,
+    default_priority: i32,
+}
+
+impl Snapshot {
+    /// An empty cluster.
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, ..Self::default() }
+    }
+
+    /// Adds an object, or puts it in place of the one of that kind and name.
+    pub fn apply(&mut self, object: Object) {
+        match object {
+            Object::Node(node) => self.apply_node(node),
+            Object::Pod(pod) => _ = self.apply_pod(pod),
+            Object::PodGroup(group) => _ = self.apply_group(group),
+            Object::Queue(queue) => self.apply_queue(queue),
+            Object::Namespace(namespace) => {
+                let meta = namespace.meta;
+                if self.namespaces.get(&meta.name) != Some(&meta.labels) {
+                    self.namespaces.insert(meta.name, meta.labels);
+                    self.note_namespace_edit();
+                }
+            }
+            Object::PriorityClass(class) => {
+                if self.priority_classes.get(&class.meta.name) != Some(&class) {
+                    self.priority_classes.insert(class.meta.name.clone(), class);
+                    self.note_class_edit();
+                }
+            }
+        }
+    }
+
+    /// Removes an object, if it is there.
+    pub fn remove(&mut self, kind: Kind, namespace: &str, name: &str) {
+        match kind {
+            Kind::Node => self.remove_node(name),
+            Kind::Pod => {
+                self.find_pod(namespace, name).into_iter().for_each(|id| self.remove_pod(id))
+            }
+            Kind::PodGroup => self.remove_group(namespace, name),
+            Kind::Queue => self.remove_queue(name),
+            Kind::Namespace => {
+                self.namespaces.remove(name);
+                self.note_namespace_edit();
+            }
+            Kind::PriorityClass => {
+                self.priority_classes.remove(name);
+                self.note_class_edit();
+            }
+        }
+    }
+
+    /// The value of a PriorityClass; that of the default class if there is none of this name.
+    pub fn priority_of(&self, class: &str) -> i32 {
+        self.priority_classes.get(class).map_or(self.default_priority, |class| class.value)
+    }
+
+    fn note_namespace_edit(&mut self) {
+        self.rematch_by_namespace();
+        self.note_edit();
+    }
+
+    fn note_class_edit(&mut self) {
+        let defaults = self.priority_classes.values().filter(|class| class.global_default);
+        self.default_priority = defaults.map(|class| class.value).min().unwrap_or(0);
+        self.note_edit();
+    }
+
+    fn note_edit(&mut self) -> Stamp {
+        self.news.note_upheaval();
+        self.stamps.edits = self.stamps.next();
+        self.stamps.edits
+    }
+}

@@ -1,0 +1,285 @@
+//! The nodes, and how much of each is in use.
+
+use foldhash::{HashMap, HashSet};
+
+use super::columns::Columns;
+use super::{
+    Amounts, BLOCK, NodeId, NodeSet, PodEntry, PodId, ResourceId, Snapshot, Stamp, Table, Totals,
+    Trail,
+};
+use crate::ingest::objects::{HostPort, Node, Text};
+
+/// Up to this, `f64` holds a node's amounts exactly. It is 4 PiB of memory.
+const MOST_ALLOCATABLE: i64 = 1 << 52;
+
+/// A node, or the name of one that pods are bound to although it is not known.
+#[derive(Debug, Default)]
+pub struct NodeEntry {
+    /// Its name.
+    pub name: Text,
+    /// `None` while only its name is known.
+    pub object: Option<Node>,
+    /// What it offers.
+    pub allocatable: Amounts,
+    /// The requests of its pods.
+    pub requested: Totals,
+    /// The padded cpu and memory requests of its pods.
+    pub padded: [i128; 2],
+    /// The pods that take up room on it.
+    pub pods: HashSet<PodId>,
+    /// The host ports of those pods.
+    pub ports: Vec<HostPort>,
+}
+
+impl NodeEntry {
+    /// What is left of a resource. Other schedulers can make it negative.
+    pub fn free(&self, resource: ResourceId) -> i128 {
+        i128::from(self.allocatable.get(resource)) - self.requested.get(resource)
+    }
+
+    fn is_usable(&self) -> bool {
+        self.object.as_ref().is_some_and(|node| !node.cordoned && !node.unready)
+    }
+}
+
+/// Sums over the known nodes.
+#[derive(Debug, Default)]
+pub struct Capacity {
+    /// What they offer.
+    pub allocatable: Totals,
+    /// The same, but a cordoned or unready node counts only for what runs on it.
+    pub usable: Totals,
+    /// The requests of their pods.
+    pub requested: Totals,
+}
+
+impl Capacity {
+    fn count(&mut self, times: i8, node: &NodeEntry) {
+        if node.object.is_none() {
+            return;
+        }
+        self.allocatable.add(times, node.allocatable.iter());
+        self.requested.add(times, node.requested.iter());
+        if node.is_usable() {
+            self.usable.add(times, node.allocatable.iter());
+        } else {
+            self.usable.add(times, node.requested.iter());
+        }
+    }
+}
+
+/// Every node.
+#[derive(Debug, Default)]
+pub struct Nodes {
+    /// By id.
+    pub table: Table<NodeId, NodeEntry>,
+    /// The rows that hold a known node.
+    pub present: NodeSet,
+    /// Sums over those.
+    pub capacity: Capacity,
+    /// Nodes that were added, edited or removed.
+    pub spec_trail: Trail,
+    /// Nodes whose pods changed.
+    pub usage_trail: Trail,
+    by_name: HashMap<Text, NodeId>,
+    rows: usize,
+    /// By resource, then by node. Empty for a resource that no node has offered.
+    free: Vec<Vec<f64>>,
+    pub(super) columns: Columns,
+}
+
+impl Nodes {
+    /// The length of every column: a multiple of [`BLOCK`].
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The node of this name.
+    pub fn find(&self, name: &str) -> Option<NodeId> {
+        self.by_name.get(name).copied()
+    }
+
+    /// The known nodes.
+    pub fn objects(&self) -> impl Iterator<Item = (NodeId, &Node)> {
+        self.table.iter().filter_map(|(id, entry)| Some((id, entry.object.as_ref()?)))
+    }
+
+    /// What is left of a resource on one node.
+    pub fn free(&self, node: NodeId, resource: ResourceId) -> f64 {
+        self.free_column(resource).get(node.index()).copied().unwrap_or(0.0)
+    }
+
+    fn free_column(&self, resource: ResourceId) -> &[f64] {
+        self.free.get(resource.index()).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether `node` has room for `request`.
+    pub fn has_room(&self, node: NodeId, request: &Amounts) -> bool {
+        request.iter().all(|(resource, value)| value as f64 <= self.free(node, resource))
+    }
+
+    /// The nodes that have room for `request`.
+    pub fn with_room(&self, request: &Amounts) -> NodeSet {
+        let mut fitting = self.present.clone();
+        for (resource, value) in request.iter() {
+            let (blocks, _) = self.free_column(resource).as_chunks::<BLOCK>();
+            if blocks.is_empty() {
+                fitting.clear();
+            }
+            for (word, free) in fitting.words.iter_mut().zip(blocks) {
+                if *word != 0 {
+                    *word &= at_least(free, value as f64);
+                }
+            }
+        }
+        fitting
+    }
+
+    /// Puts a pod's requests and ports on a node, or with -1 takes them off.
+    pub(super) fn occupy(&mut self, times: i8, node: NodeId, id: PodId, pod: &PodEntry, at: Stamp) {
+        let entry = &mut self.table[node];
+        let spec = &pod.object.spec;
+        entry.requested.add(times, pod.request.iter());
+        for (sum, padded) in entry.padded.iter_mut().zip(spec.padded_requests) {
+            *sum += i128::from(times) * i128::from(padded);
+        }
+        if times > 0 {
+            entry.pods.insert(id);
+            entry.ports.extend_from_slice(&spec.host_ports);
+        } else {
+            entry.pods.remove(&id);
+            for port in &spec.host_ports {
+                if let Some(at) = entry.ports.iter().position(|own| own == port) {
+                    entry.ports.swap_remove(at);
+                }
+            }
+        }
+        if entry.object.is_some() {
+            self.capacity.requested.add(times, pod.request.iter());
+            if !entry.is_usable() {
+                self.capacity.usable.add(times, pod.request.iter());
+            }
+        }
+        for (resource, _) in pod.request.iter() {
+            let column = self.free.get_mut(resource.index());
+            if let Some(cell) = column.and_then(|column| column.get_mut(node.index())) {
+                *cell = entry.free(resource) as f64;
+            }
+        }
+        self.usage_trail.record(at, node);
+    }
+
+    /// Whether use of this node changes the cluster's usable total.
+    pub(super) fn counts_by_use(&self, node: NodeId) -> bool {
+        !self.table[node].is_usable()
+    }
+
+    /// The row for this name, which is made if need be.
+    pub(super) fn row(&mut self, name: &Text, at: Stamp) -> NodeId {
+        if let Some(id) = self.find(name) {
+            return id;
+        }
+        let id = self.table.insert(NodeEntry { name: name.clone(), ..NodeEntry::default() });
+        self.by_name.insert(name.clone(), id);
+        if id.index() >= self.rows {
+            self.rows += BLOCK;
+            self.present.words.push(0);
+            for column in self.free.iter_mut().filter(|column| !column.is_empty()) {
+                column.resize(self.rows, 0.0);
+            }
+        }
+        self.note_spec_change(id, at);
+        id
+    }
+
+    /// Frees the row of a node that is gone, once its last pod is.
+    pub(super) fn drop_if_unused(&mut self, node: NodeId) {
+        let entry = &self.table[node];
+        if entry.object.is_none() && entry.pods.is_empty() {
+            let entry = self.table.remove(node);
+            self.by_name.remove(&entry.name);
+        }
+    }
+
+    fn note_spec_change(&mut self, node: NodeId, at: Stamp) {
+        self.spec_trail.record(at, node);
+        self.columns = Columns::default();
+    }
+
+    fn replace(&mut self, id: NodeId, object: Option<Node>, allocatable: Amounts, at: Stamp) {
+        let entry = &mut self.table[id];
+        self.capacity.count(-1, entry);
+        self.present.set(id, object.is_some());
+        (entry.object, entry.allocatable) = (object, allocatable);
+        self.capacity.count(1, entry);
+        for (resource, _) in entry.allocatable.iter() {
+            if self.free.len() <= resource.index() {
+                self.free.resize(resource.index() + 1, Vec::new());
+            }
+            self.free[resource.index()].resize(self.rows, 0.0);
+        }
+        for (resource, column) in self.free.iter_mut().enumerate() {
+            if let Some(cell) = column.get_mut(id.index()) {
+                *cell = entry.free(resource.into()) as f64;
+            }
+        }
+        self.note_spec_change(id, at);
+    }
+}
+
+/// One bit for each value that is at least `least`.
+pub fn at_least(values: &[f64; BLOCK], least: f64) -> u64 {
+    let flags = values.map(|value| u8::from(value >= least));
+    // The multiplication gathers the low bit of each of eight bytes into the top byte.
+    let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080);
+    flags.as_chunks::<8>().0.iter().rev().fold(0, |word, eight| word << 8 | gather(eight) >> 56)
+}
+
+impl Snapshot {
+    pub(super) fn apply_node(&mut self, node: Node) {
+        let known = self.nodes.find(&node.meta.name);
+        let old = known.and_then(|id| self.nodes.table[id].object.as_ref());
+        if old == Some(&node) {
+            return;
+        }
+        let same_shape = old.is_some_and(|old| {
+            (&old.meta.labels, &old.allocatable, &old.taints, old.cordoned, old.unready)
+                == (&node.meta.labels, &node.allocatable, &node.taints, node.cordoned, node.unready)
+        });
+        let at = self.stamps.next();
+        let mut allocatable = self.resources.resolve(&node.allocatable);
+        allocatable.0.iter_mut().for_each(|(_, value)| *value = MOST_ALLOCATABLE.min(*value));
+        let id = self.nodes.row(&node.meta.name, at);
+        self.nodes.replace(id, Some(node), allocatable, at);
+        self.news.any = true;
+        if !same_shape {
+            self.note_node_shape(at);
+        }
+    }
+
+    pub(super) fn remove_node(&mut self, name: &str) {
+        if let Some(id) = self.nodes.find(name) {
+            let at = self.stamps.next();
+            self.nodes.replace(id, None, Amounts::default(), at);
+            self.nodes.drop_if_unused(id);
+            self.note_node_shape(at);
+        }
+    }
+
+    fn note_node_shape(&mut self, at: Stamp) {
+        (self.stamps.node_shapes, self.stamps.demand) = (at, at);
+        self.news.note_upheaval();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_value_gets_its_own_bit() {
+        let values = std::array::from_fn(|index| (index % 3) as f64);
+        let expected = (0..BLOCK).filter(|index| index % 3 == 2).map(|index| 1 << index).sum();
+        assert_eq!(at_least(&values, 2.0), expected);
+    }
+}
