@@ -3,6 +3,7 @@
 
 use std::error::Error;
 use std::fmt::Write;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -45,22 +46,31 @@ fn main() -> Result<()> {
     let mut table = String::from("&[");
     for name in names {
         let built = format!("{GUEST_TARGET}/guest/scoria_plugin_{}.wasm", name.replace('-', "_"));
-        let component = fs::read(guests.join(built))?;
-        let (wasm, native) = (out.join(format!("{name}.wasm")), out.join(format!("{name}.cwasm")));
-        let compiled_by_this_script = modified(&native) > modified(&env::current_exe()?);
-        if !compiled_by_this_script || fs::read(&wasm).ok().as_ref() != Some(&component) {
-            fs::write(&native, engine.precompile_component(&component)?)?;
-            fs::write(&wasm, component)?;
-        }
-        let (wasm, native) =
-            (format!("include_bytes!({wasm:?})"), format!("include_bytes!({native:?})"));
-        write!(table, "Stock {{ name: {name:?}, wasm: {wasm}, native: {native} }},")?;
+        let stem = precompile(&engine, &fs::read(guests.join(built))?, &guests.join("native"))?;
+        let [wasm, native] = ["wasm", "cwasm"].map(|extension| stem.with_extension(extension));
+        write!(table, "Stock {{ name: {name:?}, wasm: include_bytes!({wasm:?}), ")?;
+        write!(table, "native: include_bytes!({native:?}) }},")?;
     }
     Ok(fs::write(out.join("stock.rs"), table + "]")?)
 }
 
-fn modified(path: &Path) -> Option<std::time::SystemTime> {
-    fs::metadata(path).and_then(|metadata| metadata.modified()).ok()
+/// Keeps a component and its machine code under a name made from their content, which it returns.
+fn precompile(engine: &wasmtime::Engine, component: &[u8], folder: &Path) -> Result<PathBuf> {
+    let mut hasher = DefaultHasher::new();
+    // Even an empty component's code records the engine's version and settings.
+    (engine.precompile_component(b"\0asm\x0d\0\x01\0")?, component).hash(&mut hasher);
+    let stem = folder.join(format!("{:016x}", hasher.finish()));
+    if !stem.with_extension("cwasm").exists() {
+        // Renamed into place, since a build may be interrupted, or run beside another.
+        let partial = stem.with_extension(std::process::id().to_string());
+        fs::create_dir_all(folder)?;
+        let native = engine.precompile_component(component)?;
+        for (extension, bytes) in [("wasm", component), ("cwasm", &native)] {
+            fs::write(&partial, bytes)?;
+            fs::rename(&partial, stem.with_extension(extension))?;
+        }
+    }
+    Ok(stem)
 }
 
 fn stock_names(workspace: &Path) -> Result<Vec<String>> {
