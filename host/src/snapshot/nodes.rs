@@ -279,7 +279,7 @@ mod tests {
     #[test]
     fn each_value_gets_its_own_bit() {
         let values = std::array::from_fn(|index| (index % 3) as f64);
-        let expected = (0..BLOCK).filter(|index| index % 3 == 2).map(|index| 1 << index).sum();
+        let expected: u64 = (0..BLOCK).filter(|index| index % 3 == 2).map(|index| 1 << index).sum();
         assert_eq!(at_least(&values, 2.0), expected);
     }
 }
