@@ -102,15 +102,11 @@ impl Binpack {
             // An overflow stays at −∞ through the other resources' passes, and the last lifts it to 0.
             let floor = if passes.peek().is_some() { f64::NEG_INFINITY } else { 0.0 };
             let columns = [nodes.requested(resource), nodes.allocatable(resource)];
-            scores = scores.update_columns(nodes, columns, |sum, [used, allocatable]| {
+            scores = scores.update_columns(nodes, columns, move |sum, [used, allocatable]| {
                 let used = used + request;
-                let part = if used > allocatable {
-                    f64::NEG_INFINITY
-                } else {
-                    used / allocatable * when_full
-                };
-                let sum = sum + if allocatable > 0.0 { part } else { 0.0 };
-                if sum < floor { floor } else { sum }
+                let part =
+                    used.if_above(allocatable, f64::NEG_INFINITY, used / allocatable * when_full);
+                (sum + allocatable.if_above(0.0, part, 0.0)).at_least(floor)
             });
         }
         scores
@@ -118,3 +114,6 @@ impl Binpack {
 }
 
 scoria_sdk::export!(Binpack: Score);
+
+#[cfg(test)]
+mod tests;

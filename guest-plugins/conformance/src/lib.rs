@@ -22,3 +22,6 @@ impl Evict for Conformance {
 }
 
 scoria_sdk::export!(Conformance: Evict);
+
+#[cfg(test)]
+mod tests;

@@ -68,3 +68,6 @@ impl Evict for Drf {
 }
 
 scoria_sdk::export!(Drf: Order, Evict);
+
+#[cfg(test)]
+mod tests;

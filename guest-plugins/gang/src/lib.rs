@@ -102,3 +102,6 @@ impl Evict for WholeGangs {
 }
 
 scoria_sdk::export!(WholeGangs: Order, Admit, Gang, Evict);
+
+#[cfg(test)]
+mod tests;

@@ -83,3 +83,6 @@ impl Score for NodeOrder {
 }
 
 scoria_sdk::export!(NodeOrder: Score);
+
+#[cfg(test)]
+mod tests;

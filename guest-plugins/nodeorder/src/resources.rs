@@ -1,9 +1,9 @@
 //! The least-requested, most-requested and balanced scores.
 //!
-//! The formulas run over whole columns, so they keep to what Wasm SIMD does quickly: no casts to
-//! integers, no `f64::min`, and only `if`s that pick one of two numbers.
+//! Kubernetes works these out in integers. A division of whole numbers in `f64`, rounded down, gives
+//! the same results, and has SIMD instructions.
 
-use scoria_sdk::{Column, Nodes, Pod, Resource, Scores};
+use scoria_sdk::{Lanes, Nodes, Pod, Resource, Scores};
 
 pub struct ResourceScores {
     gpu: Resource,
@@ -22,106 +22,99 @@ impl ResourceScores {
         pod: &Pod,
         nodes: &Nodes,
     ) -> Scores {
-        let mut scores = Scores::same(0.0);
+        let mut scores =
+            if balanced == 0.0 { Scores::same(0.0) } else { self.balanced(balanced, pod, nodes) };
         if least != 0.0 {
-            scores = add_mean_percent(scores, least, pod, nodes, |used, allocatable| {
-                at_least(allocatable - used, 0.0)
-            });
+            scores = add_mean_percent(scores, least, pod, nodes, |used, size| size - used);
         }
         if most != 0.0 {
-            scores = add_mean_percent(scores, most, pod, nodes, at_most);
-        }
-        if balanced != 0.0 {
-            scores = self.add_balance(scores, balanced, pod, nodes);
+            scores = add_mean_percent(scores, most, pod, nodes, Lanes::at_most);
         }
         scores
     }
 
-    fn add_balance(&self, scores: Scores, weight: f64, pod: &Pod, nodes: &Nodes) -> Scores {
+    /// 75 where the pod leaves a node's balance as it is, and up to 25 more or less where it does not.
+    fn balanced(&self, weight: f64, pod: &Pod, nodes: &Nodes) -> Scores {
         let [cpu, memory, gpu] =
             [Resource::CPU, Resource::MEMORY, self.gpu].map(|resource| pod.request(resource));
+        let scores = Scores::same(0.0);
         if cpu + memory + gpu == 0.0 {
             return scores;
         }
-        let columns =
-            |resource| -> [Column; 2] { [nodes.requested(resource), nodes.allocatable(resource)] };
+        // Each resource's use, and its size.
+        let columns = |resource| [nodes.requested(resource), nodes.allocatable(resource)];
         let ([c, cs], [m, ms]) = (columns(Resource::CPU), columns(Resource::MEMORY));
-        let gain =
-            |with: f64, without: f64| weight * (50.0 + ((50.0 + with - without) * 0.5).trunc());
+        let gain = move |deviation, without: Lanes| {
+            ((balance(deviation) - without + 150.0) * 0.5).floor() * weight
+        };
         if gpu == 0.0 {
-            let without = nodes.derived("balance of two", [c, cs, m, ms], balance_of_two);
+            let without = nodes.derived("balance of two", [c, cs, m, ms], |cells| {
+                balance(deviation_of_two(cells))
+            });
             return scores.update_columns(
                 nodes,
                 [c, cs, m, ms, without],
-                |sum, [c, cs, m, ms, without]| {
-                    sum + gain(balance_of_two([c + cpu, cs, m + memory, ms]), without)
+                move |_, [c, cs, m, ms, without]| {
+                    gain(deviation_of_two([c + cpu, cs, m + memory, ms]), without)
                 },
             );
         }
         let [g, gs] = columns(self.gpu);
-        let without = nodes.derived("balance of three", [c, cs, m, ms, g, gs], balance_of_three);
-        scores.update_columns(
-            nodes,
-            [c, cs, m, ms, g, gs, without],
-            |sum, [c, cs, m, ms, g, gs, without]| {
-                sum + gain(balance_of_three([c + cpu, cs, m + memory, ms, g + gpu, gs]), without)
-            },
-        )
+        let all = [c, cs, m, ms, g, gs];
+        let without =
+            nodes.derived("balance of three", all, |cells| balance(deviation_of_three(cells)));
+        // In two passes, since a processor overlaps short chains of arithmetic better than one long one.
+        scores
+            .update_columns(nodes, all, move |_, [c, cs, m, ms, g, gs]| {
+                deviation_of_three([c + cpu, cs, m + memory, ms, g + gpu, gs])
+            })
+            .update_columns(nodes, [without], move |deviation, [without]| gain(deviation, without))
     }
 }
 
-/// Adds the mean, over cpu and memory, of `part(used with the pod, allocatable)` in whole per cent.
-#[inline(always)]
+/// Adds the mean, over cpu and memory, of `part(use with the pod, size)` in whole per cent of the size.
 fn add_mean_percent(
     scores: Scores,
     weight: f64,
     pod: &Pod,
     nodes: &Nodes,
-    part: impl Fn(f64, f64) -> f64,
+    part: impl Fn(Lanes, Lanes) -> Lanes,
 ) -> Scores {
     let (cpu, memory) = pod.padded_requests();
     let columns = |resource| [nodes.padded(resource), nodes.allocatable(resource)];
     let ([c, cs], [m, ms]) = (columns(Resource::CPU), columns(Resource::MEMORY));
-    let percent =
-        |used, size: f64| if size > 0.0 { (part(used, size) * 100.0 / size).floor() } else { 0.0 };
-    scores.update_columns(nodes, [c, cs, m, ms], |sum, [c, cs, m, ms]| {
-        let each = if cs * ms > 0.0 { 0.5 } else { 1.0 };
-        sum + weight * ((percent(c + cpu, cs) + percent(m + memory, ms)) * each).floor()
+    // A resource that the node lacks gives NaN or −∞, and so adds nothing.
+    let percent = |used, size| (part(used, size) * 100.0 / size).floor().at_least(0.0);
+    scores.update_columns(nodes, [c, cs, m, ms], move |sum, [c, cs, m, ms]| {
+        let over_n = (cs * ms).if_above(0.0, 0.5, 1.0);
+        sum + ((percent(c + cpu, cs) + percent(m + memory, ms)) * over_n).floor() * weight
     })
 }
 
-/// From the use and the size of two resources.
+/// The standard deviation of two used fractions, from each resource's use and size.
 #[inline(always)]
-fn balance_of_two([a, a_size, b, b_size]: [f64; 4]) -> f64 {
-    let deviation = (at_most(a / a_size, 1.0) - at_most(b / b_size, 1.0)).abs() * 0.5;
-    balance(if a_size * b_size > 0.0 { deviation } else { 0.0 })
+fn deviation_of_two([a, a_size, b, b_size]: [Lanes; 4]) -> Lanes {
+    (fraction(a, a_size) - fraction(b, b_size)).abs().at_least(0.0) * 0.5
 }
 
-/// From the use and the size of three resources.
+/// The same for three. The standard deviation of n numbers is the root of the sum of their squared
+/// pairwise differences, over n; that form needs no further division.
 #[inline(always)]
-fn balance_of_three([a, a_size, b, b_size, c, c_size]: [f64; 6]) -> f64 {
-    let fraction = |used: f64, size: f64| if size > 0.0 { at_most(used / size, 1.0) } else { 0.0 };
+fn deviation_of_three([a, a_size, b, b_size, c, c_size]: [Lanes; 6]) -> Lanes {
     let (a, b, c) = (fraction(a, a_size), fraction(b, b_size), fraction(c, c_size));
-    let mean = (a + b + c) / 3.0;
-    let of_three = (((a - mean) * (a - mean) + (b - mean) * (b - mean) + (c - mean) * (c - mean))
-        / 3.0)
-        .sqrt();
-    let of_two = (a - b + if a_size > 0.0 { -c } else { c }).abs() * 0.5;
-    let fewer = if a_size * b_size + (a_size + b_size) * c_size > 0.0 { of_two } else { 0.0 };
-    balance(if a_size * b_size * c_size > 0.0 { of_three } else { fewer })
+    let square = |difference: Lanes| (difference * difference).at_least(0.0);
+    let over_n = (a_size * b_size * c_size).if_above(0.0, 1.0 / 3.0, 0.5);
+    (square(a - b) + square(b - c) + square(c - a)).sqrt() * over_n
+}
+
+/// The used fraction, at most 1. It is NaN for a resource that the node lacks, and `at_least` then
+/// drops every difference that it is in.
+#[inline(always)]
+fn fraction(used: Lanes, size: Lanes) -> Lanes {
+    used.at_most(size) / size
 }
 
 #[inline(always)]
-fn balance(deviation: f64) -> f64 {
-    ((1.0 - deviation) * 100.0).floor()
-}
-
-#[inline(always)]
-fn at_most(value: f64, limit: f64) -> f64 {
-    if value < limit { value } else { limit }
-}
-
-#[inline(always)]
-fn at_least(value: f64, limit: f64) -> f64 {
-    if limit < value { value } else { limit }
+fn balance(deviation: Lanes) -> Lanes {
+    ((Lanes::from(1.0) - deviation) * 100.0).floor()
 }

@@ -60,3 +60,6 @@ impl Admit for Overcommit {
 }
 
 scoria_sdk::export!(Overcommit: Admit);
+
+#[cfg(test)]
+mod tests;

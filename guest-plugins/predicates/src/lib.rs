@@ -107,3 +107,6 @@ impl Filter for Predicates {
 }
 
 scoria_sdk::export!(Predicates: Filter);
+
+#[cfg(test)]
+mod tests;

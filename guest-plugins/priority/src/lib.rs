@@ -55,3 +55,6 @@ impl Evict for Priority {
 }
 
 scoria_sdk::export!(Priority: Order, Gang, Evict);
+
+#[cfg(test)]
+mod tests;

@@ -196,3 +196,6 @@ impl Evict for Proportion {
 }
 
 scoria_sdk::export!(Proportion: Order, Admit, Evict);
+
+#[cfg(test)]
+mod tests;

@@ -35,8 +35,10 @@ impl Request<'_> {
     /// `room` is the cluster's `total`, less other queues' guarantees.
     pub fn over_cluster(&self, room: f64, total: f64) -> Refusal {
         let mut limit = format!("the cluster's {}", self.resource.quantity(total));
-        let mut remedy =
-            format!("add nodes with {}", self.resource.describe(self.taken + self.asked - room));
+        let mut remedy = format!(
+            "add nodes with at least {}",
+            self.resource.describe(self.taken + self.asked - room)
+        );
         if room < total {
             limit += &format!(
                 ", of which {} is guaranteed to other queues",

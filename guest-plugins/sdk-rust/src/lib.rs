@@ -32,6 +32,7 @@ pub mod cluster;
 mod export;
 mod hooks;
 mod job;
+mod lanes;
 mod lazy_map;
 mod nodes;
 mod plugin;
@@ -58,6 +59,7 @@ pub use hooks::gang::{Gang, Goal, Need};
 pub use hooks::order::{Key, Order};
 pub use hooks::score::{Scale, Score, Scores, Term};
 pub use job::Job;
+pub use lanes::Lanes;
 pub use nodes::{Column, DomainCounts, Labels, Node, NodeCache, Nodes};
 pub use plugin::{Plugin, Setup};
 pub use pod::Pod;
@@ -77,3 +79,6 @@ pub mod __private {
     pub use crate::bindings::{gang as Gang, order as Order, score as Score};
     pub use crate::export::{Exported, Exports, Slot};
 }
+
+#[cfg(test)]
+mod tests;

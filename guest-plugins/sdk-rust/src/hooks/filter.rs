@@ -81,7 +81,7 @@ pub struct Verdicts {
     /// For each node of the batch: 0 to pass it, else 1 + an index into `reasons`. `None` passes
     /// every node of the cluster.
     codes: Option<Vec<u8>>,
-    reasons: Vec<wit::Reason>,
+    reasons: Vec<Reason>,
     basis: Option<u64>,
 }
 
@@ -119,12 +119,9 @@ impl Verdicts {
         refused: impl Fn(Node) -> bool,
     ) -> Self {
         let mut codes = self.codes.take().unwrap_or_else(|| vec![0; nodes.asked.len()]);
-        // A reason is sent only if it is used, and up to its first use nothing is written.
-        if let Some(first) = nodes.asked().position(&refused) {
-            let code = self.code(Err(reason));
-            for (verdict, &row) in codes[first..].iter_mut().zip(&nodes.asked[first..]) {
-                *verdict |= code * u8::from((*verdict == 0) & refused(nodes.node(row)));
-            }
+        let (known_reasons, code) = (self.reasons.len(), self.code(Err(reason)));
+        if !mark(&mut codes, code, nodes, refused) {
+            self.reasons.truncate(known_reasons);
         }
         self.codes = Some(codes);
         self
@@ -139,18 +136,14 @@ impl Verdicts {
     fn code(&mut self, verdict: Verdict) -> u8 {
         // A code is one byte. The last two are kept for the reasons that do not fit.
         const MAX_DISTINCT: usize = 253;
-        let Err(Reason { text, resolvable }) = verdict else { return 0 };
-        let known = self
-            .reasons
-            .iter()
-            .position(|known| known.resolvable == resolvable && known.text == text);
-        let index = match known {
+        let Err(reason) = verdict else { return 0 };
+        let index = match self.reasons.iter().position(|known| *known == reason) {
             Some(index) => index,
-            None if self.reasons.len() >= MAX_DISTINCT && text != OTHER_REASONS => {
-                return self.code(Err(Reason { text: OTHER_REASONS.into(), resolvable }));
+            None if self.reasons.len() >= MAX_DISTINCT && reason.text != OTHER_REASONS => {
+                return self.code(Err(Reason { text: OTHER_REASONS.into(), ..reason }));
             }
             None => {
-                self.reasons.push(wit::Reason { text: text.into_owned(), resolvable });
+                self.reasons.push(reason);
                 self.reasons.len() - 1
             }
         };
@@ -159,6 +152,25 @@ impl Verdicts {
 }
 
 const OTHER_REASONS: &str = "node(s) were refused for other reasons";
+
+/// Gives `code` to each refused node that has none yet, and says whether there was any.
+#[inline(never)]
+fn mark(codes: &mut [u8], code: u8, nodes: &Nodes, refused: impl Fn(Node) -> bool) -> bool {
+    let mut marked = 0;
+    let mut mark_one = |verdict: &mut u8, row: u32| {
+        let new = code * u8::from((*verdict == 0) & refused(nodes.node(row)));
+        *verdict |= new;
+        marked |= new;
+    };
+    // Four to a turn, because the host checks its deadline on every turn of a loop.
+    let ((blocks, rest), (row_blocks, rest_rows)) =
+        (codes.as_chunks_mut::<4>(), nodes.asked.as_chunks::<4>());
+    for (block, rows) in blocks.iter_mut().zip(row_blocks) {
+        block.iter_mut().zip(rows).for_each(|(verdict, &row)| mark_one(verdict, row));
+    }
+    rest.iter_mut().zip(rest_rows).for_each(|(verdict, &row)| mark_one(verdict, row));
+    marked != 0
+}
 
 impl<P: Filter> Instance<P> {
     pub(crate) fn check_names(&self) -> Vec<String> {
@@ -175,7 +187,13 @@ impl<P: Filter> Instance<P> {
         let nodes = Nodes::new(asked);
         let Verdicts { codes, reasons, basis } = (check.run)(plugin, &Pod::new(pod), &nodes);
         let verdicts = codes.map_or(wit::Verdicts::Same(0), wit::Verdicts::Listed);
-        wit::Answer { verdicts, reasons, reach: nodes.reach(basis) }
+        let lower =
+            |Reason { text, resolvable }| wit::Reason { text: text.into_owned(), resolvable };
+        wit::Answer {
+            verdicts,
+            reasons: reasons.into_iter().map(lower).collect(),
+            reach: nodes.reach(basis),
+        }
     }
 }
 

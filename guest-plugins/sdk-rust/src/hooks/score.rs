@@ -6,7 +6,7 @@ use crate::bindings::score::wit::{self, Values};
 use crate::export::{Exported, Exports};
 use crate::nodes::{update_every_row, update_rows};
 use crate::plugin::Instance;
-use crate::{Column, Node, Nodes, Plugin, Pod};
+use crate::{Column, Lanes, Node, Nodes, Plugin, Pod};
 
 pub use wit::Scale;
 
@@ -79,18 +79,18 @@ impl Scores {
 
     /// Replaces each node's value with `formula(value, its cell of each column)`.
     ///
-    /// For a large batch this runs over whole columns, and a formula of arithmetic and simple `if`s
-    /// compiles to SIMD. It then also meets rows that hold no node, whose cells are 0, and the value
-    /// that is answered must be finite for those too.
+    /// This is several times faster than [`update`](Self::update). For a large batch it runs over
+    /// whole columns. It then also meets rows that hold no node, whose cells are 0, and the value that
+    /// is answered must be finite for those too.
     #[inline(always)]
     pub fn update_columns<const N: usize>(
         mut self,
         nodes: &Nodes,
         columns: [Column; N],
-        formula: impl Fn(f64, [f64; N]) -> f64,
+        formula: impl Fn(Lanes, [Lanes; N]) -> Lanes,
     ) -> Self {
         // Picking out a node costs about this many times as much as streaming past it.
-        const GATHER_COST: usize = 3;
+        const GATHER_COST: usize = 4;
         if let Values::Same(value) = self.values {
             self.values = match columns.first().map(|column| column.0.len()) {
                 Some(rows) if nodes.asked.len() * GATHER_COST > rows => {

@@ -1,6 +1,6 @@
 //! Numeric columns, and passes over them.
 
-use crate::{Node, call};
+use crate::{Lanes, Node, call};
 
 /// One number per node.
 #[derive(Clone, Copy)]
@@ -20,46 +20,59 @@ impl<'a> Column<'a> {
     }
 }
 
-/// Replaces each of `values`, which has one per row. A branch-free `formula` compiles to SIMD.
-#[inline(always)]
+/// Replaces each of `values`, which has one per row.
+#[inline(never)]
 pub(crate) fn update_every_row<const N: usize>(
     values: &mut [f64],
     columns: [Column; N],
-    formula: impl Fn(f64, [f64; N]) -> f64,
+    formula: impl Fn(Lanes, [Lanes; N]) -> Lanes,
 ) {
-    // With every length known to be equal, the loop has no bounds checks.
-    let mut slices: [&[f64]; N] = [&[]; N];
-    for (slice, column) in slices.iter_mut().zip(columns) {
-        *slice = &column.0[..values.len()];
+    // The host checks its deadline on every turn of a loop, and saves the vector registers around
+    // that check. It costs as much as a short formula, so each turn takes a block, written out in full.
+    const BLOCK: usize = 16;
+    let rows = values.len();
+    let columns = columns.map(|column| &column.0[..rows]);
+    let (blocks, rest) = values.as_chunks_mut::<BLOCK>();
+    for (index, block) in blocks.iter_mut().enumerate() {
+        let inputs = columns.map(|column| column.as_chunks::<BLOCK>().0[index].as_slice());
+        macro_rules! update_pairs {
+            ($($row:literal)+) => {$(
+                let pair = Lanes::new([block[$row], block[$row + 1]]);
+                [block[$row], block[$row + 1]] = formula(pair, cells(&inputs, [$row, $row + 1])).get();
+            )+};
+        }
+        update_pairs!(0 2 4 6 8 10 12 14);
     }
-    #[expect(
-        clippy::needless_range_loop,
-        reason = "an index shared by all slices lets the loop be vectorised"
-    )]
-    for row in 0..values.len() {
-        values[row] = formula(values[row], cells(&slices, row));
+    for (value, row) in rest.iter_mut().zip(rows - rows % BLOCK..) {
+        [*value, _] = formula((*value).into(), cells(&columns, [row; 2])).get();
     }
 }
 
 /// Replaces each of `values`, which has one per entry of `rows`.
-#[inline(always)]
+#[inline(never)]
 pub(crate) fn update_rows<const N: usize>(
     values: &mut [f64],
     rows: &[u32],
     columns: [Column; N],
-    formula: impl Fn(f64, [f64; N]) -> f64,
+    formula: impl Fn(Lanes, [Lanes; N]) -> Lanes,
 ) {
-    let slices = columns.map(|column| column.0);
-    for (value, &row) in values.iter_mut().zip(rows) {
-        *value = formula(*value, cells(&slices, row as usize));
+    let columns = columns.map(|column| column.0);
+    for (pair, rows) in values.chunks_mut(2).zip(rows.chunks(2)) {
+        // An odd one at the end fills both lanes.
+        let last = pair.len() - 1;
+        let cells = cells(&columns, [rows[0] as usize, rows[last] as usize]);
+        [pair[0], pair[last]] = formula(Lanes::new([pair[0], pair[last]]), cells).get();
     }
 }
 
 #[inline(always)]
-fn cells<const N: usize>(slices: &[&[f64]; N], row: usize) -> [f64; N] {
-    let mut cells = [0.0; N];
-    for (cell, slice) in cells.iter_mut().zip(slices) {
-        *cell = slice[row];
+pub(super) fn cells<const N: usize>(
+    columns: &[&[f64]; N],
+    [first, second]: [usize; 2],
+) -> [Lanes; N] {
+    let mut cells = [Lanes::from(0.0); N];
+    for (cell, column) in cells.iter_mut().zip(columns) {
+        *cell = Lanes::new([column[first], column[second]]);
     }
     cells
 }

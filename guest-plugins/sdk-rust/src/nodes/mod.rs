@@ -18,7 +18,7 @@ pub use specs::Labels;
 use specs::Specs;
 use usage::Usage;
 
-use crate::{Protocol, Reach, Resource, Taint, call, host};
+use crate::{Lanes, Protocol, Reach, Resource, Taint, call, host};
 
 thread_local! {
     static KEPT_SPECS: Cell<Option<Box<Specs>>> = const { Cell::new(None) };
@@ -126,7 +126,7 @@ impl Nodes {
         &self,
         name: &'static str,
         inputs: [Column; N],
-        formula: impl Fn([f64; N]) -> f64,
+        formula: impl Fn([Lanes; N]) -> Lanes,
     ) -> Column<'_> {
         Column(self.usage().derived(name, inputs, formula))
     }

@@ -2,11 +2,11 @@
 
 use std::cell::{OnceCell, RefCell};
 
-use super::{Column, update_every_row};
-use crate::Resource;
+use super::column::{self, Column, update_every_row};
 use crate::bindings::imports::nodes::UsageCell;
 use crate::host::nodes as host;
 use crate::lazy_map::LazyMap;
+use crate::{Lanes, Resource};
 
 #[derive(Default)]
 pub(super) struct Usage {
@@ -44,7 +44,7 @@ impl Usage {
         &self,
         name: &'static str,
         inputs: [Column; N],
-        formula: impl Fn([f64; N]) -> f64,
+        formula: impl Fn([Lanes; N]) -> Lanes,
     ) -> &[f64] {
         self.derived.get(&name, Derived::default).catch_up(inputs, formula)
     }
@@ -97,7 +97,7 @@ impl Derived {
     fn catch_up<const N: usize>(
         &self,
         inputs: [Column; N],
-        formula: impl Fn([f64; N]) -> f64,
+        formula: impl Fn([Lanes; N]) -> Lanes,
     ) -> &[f64] {
         const { assert!(N > 0, "a derived column needs an input") };
         if let Some(values) = self.current.get() {
@@ -110,7 +110,8 @@ impl Derived {
             update_every_row(&mut values, inputs, |_, cells| formula(cells));
         }
         for row in behind.changed_rows.drain(..) {
-            values[row as usize] = formula(inputs.map(|column| column.0[row as usize]));
+            let row = row as usize;
+            [values[row], _] = formula(column::cells(&inputs.map(|input| input.0), [row; 2])).get();
         }
         self.current.get_or_init(|| values)
     }

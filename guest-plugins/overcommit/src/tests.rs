@@ -1,0 +1,55 @@
+use scoria_sdk::testing::{Harness, TestJob, TestNode, TestPod};
+
+use super::*;
+
+/// 10 cpu, with 4 in use and 3 held.
+fn vote(arguments: &str, resource: &str, minimum: f64) -> Vote {
+    Harness::<Overcommit>::new(arguments)
+        .add(TestNode::new("n").allocatable("cpu", 10_000.0))
+        .add(TestPod::new("running").request("cpu", 4000.0).on("n"))
+        .add(TestJob::new("admitted").minimum("cpu", 3000.0).admitted())
+        .add(TestJob::new("j").minimum(resource, minimum))
+        .with_job("j", Overcommit::enqueueable)
+}
+
+#[test]
+fn admits_up_to_the_factor() {
+    assert_eq!(vote("{}", "cpu", 5000.0), Vote::Permit);
+    assert_eq!(vote(r#"{"overcommit-factor": 2}"#, "cpu", 13_000.0), Vote::Permit);
+    // 10000 × 1.13 is just below 11300 in floating point.
+    assert_eq!(vote(r#"{"overcommit-factor": 1.13}"#, "cpu", 4300.0), Vote::Permit);
+}
+
+#[test]
+fn refuses_beyond_it_with_the_amounts() {
+    let Vote::Reject(refusal) = vote("{}", "cpu", 5001.0) else { panic!("the job was admitted") };
+    assert_eq!(
+        refusal.message,
+        "the job needs 5.001 cpu to start, and 5 is left to admit: the cluster has 10, overcommitted 1.2 times, \
+         with 4 in use and 3 held for admitted jobs"
+    );
+    assert!(refusal.more_nodes_help && refusal.until_eased);
+}
+
+#[test]
+fn a_resource_that_the_cluster_lacks_is_refused_but_pods_are_not_counted() {
+    let Vote::Reject(refusal) = vote("{}", "nvidia.com/gpu", 1.0) else {
+        panic!("the job was admitted")
+    };
+    assert_eq!(refusal.advice, "add nodes, or ask for less");
+    assert_eq!(vote("{}", "pods", 1000.0), Vote::Permit);
+}
+
+#[test]
+fn a_factor_below_one_gives_the_default() {
+    let arguments = r#"{"overcommit-factor": 0.5}"#;
+    assert_eq!(
+        Harness::<Overcommit>::new(arguments).notes(),
+        ["`overcommit-factor` is below 1, so 1.2 is used"]
+    );
+    assert_eq!(vote(arguments, "cpu", 5000.0), Vote::Permit);
+    assert!(
+        Harness::<Overcommit>::refusal_of(r#"{"overcommit-factor": "2"}"#)
+            .contains("`overcommit-factor`")
+    );
+}
