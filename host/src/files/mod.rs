@@ -8,6 +8,7 @@ mod entry;
 mod error;
 mod header;
 mod limits;
+mod managed_fields;
 mod parse;
 mod sources;
 mod split;

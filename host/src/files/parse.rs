@@ -5,6 +5,7 @@ use serde::de::IgnoredAny;
 use super::entry::{Entry, Manifest, Wanted};
 use super::error::{BadInput, Place};
 use super::header::Header;
+use super::managed_fields;
 use super::split::{Piece, Role, Syntax};
 use super::yaml::{self, Anchors, Fault};
 use crate::ingest::conf::Conf;
@@ -30,7 +31,7 @@ pub fn parse(
     let mut parser = Parser { piece, wanted, parsed: Parsed::default() };
     match piece.syntax {
         Syntax::Json => parser.root(&piece.text, 1).map_err(|e| bad_json(piece).unwrap_or(e))?,
-        Syntax::Yaml => match yaml::to_json(piece.utf8()?, anchors) {
+        Syntax::Yaml => match yaml::to_json(&managed_fields::blank_out(piece.utf8()?), anchors) {
             Ok(documents) => {
                 documents.iter().try_for_each(|(line, json)| parser.root(json, *line))?;
             }

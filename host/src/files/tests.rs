@@ -82,7 +82,8 @@ fn large_lists_keep_their_order_and_text_and_share_specs() {
     let note = "} ] \\\" \n- x\n---\n  \"items\": [ é\\".repeat(7);
     let pod = |index: usize| {
         json!({"apiVersion": "v1", "kind": "Pod", "spec": {"containers": [{"image": "i"}]},
-               "metadata": {"name": format!("p{index}"), "annotations": {"note": note}}})
+               "metadata": {"name": format!("p{index}"), "annotations": {"note": note},
+                            "managedFields": [{"fieldsV1": {"k:{\"a\":[1]}": {}}}]}})
     };
     let list = json!({"items": (0..1500).map(pod).collect::<Value>(), "kind": "List"});
     for text in [format!("{list:#}"), serde_saphyr::to_string(&list).unwrap()] {
@@ -194,6 +195,11 @@ fn errors_name_the_file_line_object_and_field() {
         ("items:\n- metadata: {name: a}\nkind: List".into(), "f:2: a: kind: is required"),
         ("kind: Node".into(), "f:1: Node: apiVersion: is required"),
         ("{apiVersion: v1, kind: node}".into(), "f:1: node: kind: must be spelt Node"),
+        ("{\"kind\": \"A,\n}".into(), "f:1: invalid JSON: a string has no closing quote"),
+        (
+            "{\"metadata\": {\"managedFields\": [\n{},\n{}\n]\n,}}".into(),
+            "f:5: invalid JSON: key must be a string",
+        ),
         ("hello".into(), "f:1: invalid type: string \"hello\", expected a Kubernetes object"),
         ("[{\"kind\": \"A\"},\n".into(), "f:2: the file ends in the middle of a list"),
         (

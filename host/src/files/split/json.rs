@@ -1,6 +1,9 @@
-//! Cuts JSON by counting brackets. Indentation is dropped on the way, and line breaks stay.
+//! Cuts JSON by counting brackets. Indentation and the contents of `managedFields` are dropped on
+//! the way. Line breaks stay, for the sake of errors.
 
+use super::marks::{BLOCK, Marker, positions};
 use super::{Emit, Piece, Role, Stop, Stream, Syntax, spaces};
+use crate::files::error::Place;
 use crate::files::limits;
 
 /// Whether `bytes` start with an object that has a quoted key, or with an array of such.
@@ -68,7 +71,7 @@ fn next_token(stream: &mut Stream) -> Result<Option<u8>, Stop> {
 
 #[derive(PartialEq)]
 enum Reached {
-    /// The object's end, or a fault that the parser will report.
+    /// The object's end, or the file's, which the parser will report.
     End,
     /// The opening bracket of a document's `items`.
     Items,
@@ -76,7 +79,8 @@ enum Reached {
 
 /// Copies an object into `piece`, from a point with `depth` brackets open.
 fn copy(stream: &mut Stream, piece: &mut Piece, depth: usize) -> Result<Reached, Stop> {
-    let mut scan = Scan { depth, in_string: false, escaped: false, lines: 0 };
+    let mut scan = Scan { depth, line: stream.line, marker: Marker::default(), omitted_from: None };
+    let mut size = 0;
     loop {
         let bytes = stream.ahead(1)?;
         if bytes.is_empty() {
@@ -84,9 +88,11 @@ fn copy(stream: &mut Stream, piece: &mut Piece, depth: usize) -> Result<Reached,
         }
         let (consumed, reached) = scan.run(bytes, piece)?;
         stream.start += consumed;
-        stream.line += std::mem::take(&mut scan.lines);
-        if scan.depth > limits::DEPTH {
-            return Err(stream.refuse(limits::too_deep()));
+        stream.line = scan.line;
+        // What is left out counts too, or there would be no end to it.
+        size += consumed;
+        if size > limits::PIECE_BYTES {
+            return Err(piece.too_large());
         }
         if let Some(reached) = reached {
             return Ok(reached);
@@ -97,71 +103,82 @@ fn copy(stream: &mut Stream, piece: &mut Piece, depth: usize) -> Result<Reached,
 /// What carries over from one buffer to the next.
 struct Scan {
     depth: usize,
-    in_string: bool,
-    escaped: bool,
-    lines: usize,
+    line: usize,
+    marker: Marker,
+    /// Inside `managedFields`: the line that it began on.
+    omitted_from: Option<usize>,
 }
 
 impl Scan {
     /// Returns how many of `bytes` it consumed, and whether that ends the copy.
     fn run(&mut self, bytes: &[u8], piece: &mut Piece) -> Result<(usize, Option<Reached>), Stop> {
-        let (mut at, mut copied) = (0, 0);
-        let reached = loop {
-            let Some(&byte) = bytes.get(at) else { break None };
-            if self.escaped {
-                self.escaped = false;
-                at += 1;
-            } else if self.in_string {
-                let Some(length) = memchr::memchr3(b'"', b'\\', b'\n', &bytes[at..]) else {
-                    at = bytes.len();
-                    break None;
-                };
-                at += length + 1;
-                match bytes[at - 1] {
-                    b'"' => self.in_string = false,
-                    b'\\' => self.escaped = true,
-                    _ => break Some(Reached::End),
+        let mut copied = 0;
+        for (index, block) in bytes.chunks(BLOCK).enumerate() {
+            let marks = self.marker.mark(block);
+            for position in positions(marks.stops) {
+                let (byte, after) = (block[position], index * BLOCK + position + 1);
+                if self.omitted_from.is_none() {
+                    piece.append(&bytes[copied..after])?;
+                    copied = after + spaces(&bytes[after..]);
                 }
-            } else {
-                at += 1;
-                match byte {
-                    b'"' => self.in_string = true,
-                    b'\n' => {
-                        self.lines += 1;
-                        piece.append(&bytes[copied..at])?;
-                        at += spaces(&bytes[at..]);
-                        copied = at;
+                let omitted_from = self.omitted_from;
+                let reached = self.step(byte, marks.in_string >> position & 1 == 1, piece)?;
+                if reached.is_some() {
+                    return Ok((after, reached));
+                }
+                if let (Some(line), None) = (omitted_from, self.omitted_from) {
+                    piece.append(&b"\n".repeat(self.line - line))?;
+                    copied = after - 1;
+                }
+            }
+        }
+        if self.omitted_from.is_none() {
+            piece.append(&bytes[copied..])?;
+        }
+        Ok((bytes.len(), None))
+    }
+
+    /// Follows one bracket or line break.
+    #[inline]
+    fn step(&mut self, byte: u8, in_string: bool, piece: &Piece) -> Result<Option<Reached>, Stop> {
+        match byte {
+            b'\n' if in_string => {
+                let place = Place::line(&piece.file, self.line);
+                return Err(place.refuse("invalid JSON: a string has no closing quote").into());
+            }
+            b'\n' => self.line += 1,
+            b'{' | b'[' => {
+                self.depth += 1;
+                match self.depth {
+                    2 if piece.role == Role::Document && opens(&piece.text, b"\"items\"") => {
+                        return Ok(Some(Reached::Items));
                     }
-                    b'{' | b'[' => {
-                        self.depth += 1;
-                        if self.depth > limits::DEPTH {
-                            break None;
-                        }
-                        if self.depth == 2 && byte == b'[' && piece.role == Role::Document {
-                            piece.append(&bytes[copied..at])?;
-                            copied = at;
-                            if opens_items(&piece.text) {
-                                break Some(Reached::Items);
-                            }
-                        }
+                    3 if opens(&piece.text, b"\"managedFields\"") => {
+                        self.omitted_from = Some(self.line);
                     }
-                    b'}' | b']' => {
-                        self.depth -= 1;
-                        if self.depth == 0 {
-                            break Some(Reached::End);
-                        }
+                    depth if depth > limits::DEPTH => {
+                        let place = Place::line(&piece.file, self.line);
+                        return Err(place.refuse(limits::too_deep()).into());
                     }
                     _ => {}
                 }
             }
-        };
-        piece.append(&bytes[copied..at])?;
-        Ok((at, reached))
+            _ => {
+                self.depth -= 1;
+                match self.depth {
+                    0 => return Ok(Some(Reached::End)),
+                    2 => self.omitted_from = None,
+                    _ => {}
+                }
+            }
+        }
+        Ok(None)
     }
 }
 
-fn opens_items(text: &[u8]) -> bool {
-    let tokens = [&b"["[..], b":", b"\"items\""];
+/// Whether `text` ends by opening an array under this quoted key.
+fn opens(text: &[u8], key: &[u8]) -> bool {
+    let tokens = [b"[", b":", key];
     let before = tokens.iter().try_fold(text, |text, end| text.trim_ascii_end().strip_suffix(*end));
     before.is_some_and(|before| !before.ends_with(b"\\"))
 }

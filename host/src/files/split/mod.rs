@@ -2,6 +2,7 @@
 //! on every core, and a large file is never held whole.
 
 mod json;
+mod marks;
 mod yaml;
 
 use std::io::{self, Read};
@@ -70,12 +71,18 @@ impl Piece {
         self.resumed = Some((lines(&self.text), line));
     }
 
+    #[inline]
     fn append(&mut self, bytes: &[u8]) -> Result<(), Stop> {
         if self.text.len() + bytes.len() > limits::PIECE_BYTES {
-            return Err(self.place(1).refuse(limits::too_large()).into());
+            return Err(self.too_large());
         }
         self.text.extend_from_slice(bytes);
         Ok(())
+    }
+
+    #[cold]
+    fn too_large(&self) -> Stop {
+        self.place(1).refuse(limits::too_large()).into()
     }
 }
 
@@ -175,7 +182,7 @@ impl Stream<'_> {
 
 /// How many spaces `bytes` start with. They make up half of what kubectl prints.
 #[inline]
-fn spaces(bytes: &[u8]) -> usize {
+pub fn spaces(bytes: &[u8]) -> usize {
     let (words, rest) = bytes.as_chunks::<8>();
     for (index, word) in words.iter().enumerate() {
         let others = u64::from_le_bytes(*word) ^ u64::from_le_bytes([b' '; 8]);
