@@ -215,6 +215,8 @@ fn errors_name_the_file_line_object_and_field() {
     for (text, expected) in cases {
         assert_eq!(refusal(&text), expected);
     }
+    let tabs = refusal("items:\n- apiVersion: v1\n\tkind: Node\n");
+    assert!(tabs.contains("invalid YAML") && tabs.contains("tab"), "{tabs}");
     let stray = format!("items:\n{}  stray: 1\n", as_item(&a, "  "));
     assert!(refusal(&stray).starts_with("f:6: invalid YAML"), "{}", refusal(&stray));
 }

@@ -19,8 +19,9 @@ enum Line {
     ItemsKey,
     /// A list entry with this indentation.
     Dash(usize),
-    /// It starts with a closing bracket, which people indent as they please.
-    Closing,
+    /// Its indentation says nothing: it starts with a closing bracket, which people indent as they
+    /// please, or with a tab, which the parser will report.
+    Loose,
     /// Anything else, with its indentation.
     Text(usize),
 }
@@ -72,7 +73,7 @@ fn items(stream: &mut Stream, indentation: usize, emit: Emit) -> Result<(), Stop
         // Without its dash, an item is a document.
         item.text[indentation] = b' ';
         while match peek(stream)? {
-            Line::Blank | Line::Closing => true,
+            Line::Blank | Line::Loose => true,
             Line::Dash(own) | Line::Text(own) => own > indentation,
             _ => false,
         } {
@@ -97,8 +98,8 @@ fn peek(stream: &mut Stream) -> Result<Line, Stop> {
         (0, [b'.', b'.', b'.', rest @ ..]) if ends_word(rest) => Line::DocumentEnd,
         (0, text) if text.strip_prefix(b"items:").is_some_and(is_blank) => Line::ItemsKey,
         (_, [b'-', rest @ ..]) if ends_word(rest) => Line::Dash(indentation),
-        (_, [b']' | b'}', ..]) => Line::Closing,
         (_, text) if is_blank(text) => Line::Blank,
+        (_, [b']' | b'}' | b'\t', ..]) => Line::Loose,
         _ => Line::Text(indentation),
     })
 }
