@@ -1,0 +1,95 @@
+//! The offline benchmarks: `cargo bench --bench offline [-- WORD...]` runs those whose names hold a
+//! word. `docs/performance.md` has the method and the figures.
+
+mod boundary;
+mod latency;
+mod process;
+mod workloads;
+
+use process::Inputs;
+use workloads::{Format, Rule};
+
+/// Each figure is the median of this many runs.
+const RUNS: usize = 5;
+
+const BENCHMARKS: &[(&str, fn())] = &[
+    ("gangs", || gangs("500 gangs of 100 pods", Rule::None, "100,000 pods/s")),
+    ("singles", singles),
+    ("anti-affinity", || gangs("gangs with anti-affinity", Rule::AntiAffinity, "20,000 pods/s")),
+    ("spread", || gangs("gangs with topology spread", Rule::Spread, "20,000 pods/s")),
+    ("soft-spread", || {
+        gangs("gangs with ScheduleAnyway spread", Rule::SoftSpread, "20,000 pods/s")
+    }),
+    ("read-json", || reading("JSON", Format::Json, "1 s; 300 MiB")),
+    ("read-yaml", || reading("YAML", Format::Yaml, "5 s; 300 MiB")),
+    ("example", example),
+    // These run in this process, so they come last: a child starts with its parent's peak memory.
+    ("latency", latency::one_new_pod),
+    ("boundary", boundary::wasm_beside_native),
+];
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() {
+    let words: Vec<String> =
+        std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    println!("| Work | Measured | Target |\n|---|---|---|");
+    for (name, run) in BENCHMARKS {
+        if words.is_empty() || words.iter().any(|word| name.contains(word)) {
+            run();
+        }
+    }
+}
+
+fn report(work: &str, measured: &str, target: &str) {
+    println!("| {work} | {measured} | {target} |");
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+fn rate(work: &str, inputs: &Inputs, pods: usize, target: &str) {
+    let runs = inputs.simulate(workloads::CHART_CONF);
+    assert!(
+        runs.iter().all(|run| run.placed == pods),
+        "{} of {pods} pods were placed",
+        runs[0].placed
+    );
+    let rate = median(runs.iter().map(|run| pods as f64 / run.schedule_seconds).collect());
+    report(work, &format!("{rate:.0} pods/s; {:.0} MiB", process::peak_mib(&runs)), target);
+}
+
+fn gangs(work: &str, rule: Rule, target: &str) {
+    let inputs =
+        Inputs::write("gangs", Format::Json, workloads::cluster().chain(workloads::gangs(rule)));
+    rate(work, &inputs, 50_000, target);
+}
+
+fn singles() {
+    let inputs = Inputs::write(
+        "singles",
+        Format::Json,
+        workloads::cluster().chain(workloads::singles(20_000)),
+    );
+    rate("20,000 one-pod jobs, all different", &inputs, 20_000, "10,000 pods/s; 300 MiB");
+}
+
+fn reading(name: &str, format: Format, target: &str) {
+    let inputs =
+        Inputs::write("reading", format, workloads::nodes().chain(workloads::gangs(Rule::None)));
+    let runs = inputs.simulate(workloads::CHART_CONF);
+    let seconds = median(runs.iter().map(|run| run.load_seconds).collect());
+    let work = format!(
+        "reading 5,000 nodes and 50,000 pods as {name} ({} MB)",
+        inputs.bytes() / 1_000_000
+    );
+    report(&work, &format!("{seconds:.2} s; {:.0} MiB", process::peak_mib(&runs)), target);
+}
+
+fn example() {
+    let seconds = median((0..RUNS).map(|_| process::simulate(&[]).wall_seconds).collect());
+    report("the embedded example, whole process", &format!("{seconds:.3} s"), "0.2 s");
+}

@@ -1,0 +1,89 @@
+//! Runs the `scoria` binary on generated files.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{BufReader, BufWriter, Write};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use serde::Deserialize;
+use serde_json::Value;
+use wait4::Wait4;
+
+use crate::RUNS;
+use crate::workloads::Format;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Run {
+    pub placed: usize,
+    pub load_seconds: f64,
+    pub schedule_seconds: f64,
+    #[serde(skip)]
+    pub wall_seconds: f64,
+    #[serde(skip)]
+    peak_bytes: u64,
+}
+
+pub fn peak_mib(runs: &[Run]) -> f64 {
+    runs.iter().map(|run| run.peak_bytes).max().unwrap() as f64 / f64::from(1 << 20)
+}
+
+pub fn simulate(arguments: &[&OsStr]) -> Run {
+    #[derive(Deserialize)]
+    struct Output {
+        stats: Run,
+        faults: Vec<Value>,
+    }
+    let began = Instant::now();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_scoria"));
+    command.args(["simulate", "-o", "json"]).args(arguments).stdout(Stdio::piped());
+    #[expect(clippy::zombie_processes, reason = "`wait4` waits for it")]
+    let mut child = command.spawn().unwrap();
+    let output: Output =
+        serde_json::from_reader(BufReader::new(child.stdout.take().unwrap())).unwrap();
+    let ended = child.wait4().unwrap();
+    assert!(ended.status.success() && output.faults.is_empty(), "{:?}", output.faults);
+    Run {
+        wall_seconds: began.elapsed().as_secs_f64(),
+        peak_bytes: ended.rusage.maxrss,
+        ..output.stats
+    }
+}
+
+/// One file, shaped as `kubectl get` prints a list. It is left in the target folder, for a profiler.
+pub struct Inputs(PathBuf);
+
+impl Inputs {
+    pub fn write(name: &str, format: Format, objects: impl Iterator<Item = Value>) -> Self {
+        let (extension, start, end) = match format {
+            Format::Json => ("json", r#"{"apiVersion": "v1", "items": ["#, r#"], "kind": "List"}"#),
+            Format::Yaml => ("yaml", "apiVersion: v1\nitems:\n", "kind: List\n"),
+        };
+        let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(name).with_extension(extension);
+        let mut file = BufWriter::new(File::create(&path).unwrap());
+        write!(file, "{start}").unwrap();
+        for (index, object) in objects.enumerate() {
+            match format {
+                Format::Json => write!(file, "{}{object:#}", if index == 0 { "" } else { "," }),
+                Format::Yaml => write!(file, "{}", serde_saphyr::to_string(&[object]).unwrap()),
+            }
+            .unwrap();
+        }
+        write!(file, "{end}").unwrap();
+        file.flush().unwrap();
+        Self(path)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        fs::metadata(&self.0).unwrap().len()
+    }
+
+    pub fn simulate(&self, conf: &str) -> Vec<Run> {
+        let conf_path = self.0.with_extension("conf");
+        fs::write(&conf_path, conf).unwrap();
+        let arguments = [self.0.as_os_str(), "--conf".as_ref(), conf_path.as_os_str()];
+        (0..RUNS).map(|_| simulate(&arguments)).collect()
+    }
+}
