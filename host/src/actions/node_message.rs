@@ -27,6 +27,11 @@ impl NodeShortage {
         let too_small =
             !accepting.is_empty() && Room::Empty.slots(nodes, &accepting, &pod.request, 1) == 0;
         let room = if too_small { Room::Empty } else { Room::Free };
+        // If one resource rules out every node, the others would only blur the advice.
+        let is_beyond_all = |(resource, value): (_, i64)| {
+            accepting.iter().all(|node| room.on(nodes, node, resource) < value as f64)
+        };
+        let some_is_beyond_all = pod.request.iter().any(is_beyond_all);
         let (mut asked, mut best) = (Vec::new(), Vec::new());
         for (resource, value) in pod.request.iter() {
             let name = resources.name(resource).unwrap_or_default();
@@ -44,7 +49,7 @@ impl NodeShortage {
                     count,
                 });
             }
-            if short(room) > 0 {
+            if short(room) > 0 && (!some_is_beyond_all || is_beyond_all((resource, value))) {
                 let most =
                     accepting.iter().map(|node| room.on(nodes, node, resource)).fold(0.0, f64::max);
                 asked.push(format!("{} {name}", resources.format(resource, value.into())));
