@@ -3,9 +3,11 @@
 //! Data flows one way through the modules; `docs/architecture.md` has the picture.
 
 pub mod actions;
+pub mod cli;
 pub mod files;
 pub mod ingest;
 pub mod jobs;
 pub mod policy;
 pub mod sandbox;
+pub mod simulator;
 pub mod snapshot;

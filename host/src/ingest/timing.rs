@@ -22,14 +22,22 @@ pub struct Timing {
 impl Timing {
     /// Reads the annotations. Errors' paths start with `metadata`.
     pub fn read(annotations: &TextMap) -> Result<Self, FieldError> {
-        Ok(Self {
+        let timing = Self {
             submit_at: annotation(annotations, "scoria.sh/submit-at", time)?,
             remove_at: annotation(annotations, "scoria.sh/remove-at", time)?,
             run_for: annotation(annotations, "scoria.sh/run-for", time)?,
             exit_code: annotation(annotations, "scoria.sh/exit-code", |text| {
                 text.trim().parse().map_err(|_| format!("{text:?} is not an integer"))
             })?,
-        })
+        };
+        if timing.remove_at.is_some() && timing.remove_at < timing.submit_at {
+            let field = "metadata.annotations.scoria.sh/remove-at";
+            return Err(FieldError::new(
+                field,
+                "is before scoria.sh/submit-at; both count from time 0",
+            ));
+        }
+        Ok(timing)
     }
 }
 

@@ -9,7 +9,5 @@ mod lifecycle;
 pub mod plain;
 
 pub use expansion::{Expansion, Slot, owning_job};
+pub(crate) use lifecycle::after;
 pub use lifecycle::{Counts, Input, Lifecycle, SeenPod, Write};
-
-/// The annotation by which a pod names its PodGroup.
-pub const GROUP_NAME: &str = "scheduling.k8s.io/group-name";

@@ -1,11 +1,12 @@
 //! The PodGroup of a pod that names none.
 
-use super::{GROUP_NAME, gang};
+use super::gang;
 use crate::ingest::job::keys;
 use crate::ingest::objects::{Meta, Pod, PodGroup, Text, TextMap};
+use crate::snapshot::GROUP_ANNOTATION;
 
 /// The annotation that sets the group's `minMember`.
-pub const MIN_MEMBER: &str = "scheduling.volcano.sh/group-min-member";
+const MIN_MEMBER: &str = "scheduling.volcano.sh/group-min-member";
 const QUEUE_NAME: &str = "scheduling.volcano.sh/queue-name";
 const INHERITED: [&str; 5] = [
     keys::PREEMPTABLE,
@@ -30,7 +31,7 @@ pub fn group_name(pod: &Pod) -> Text {
 
 /// Makes `pod` a member of the group `name`.
 pub fn join(pod: &mut Pod, name: &str) {
-    pod.meta.annotations = pod.meta.annotations.with([(GROUP_NAME, name)]);
+    pod.meta.annotations = pod.meta.annotations.with([(GROUP_ANNOTATION, name)]);
 }
 
 /// The group `name`, made for its first pod.

@@ -74,6 +74,18 @@ impl Object {
         }
     }
 
+    /// Its metadata, to change.
+    pub fn meta_mut(&mut self) -> &mut Meta {
+        match self {
+            Self::Node(Node { meta, .. })
+            | Self::Pod(Pod { meta, .. })
+            | Self::Namespace(Namespace { meta })
+            | Self::PriorityClass(PriorityClass { meta, .. })
+            | Self::PodGroup(PodGroup { meta, .. })
+            | Self::Queue(Queue { meta, .. }) => meta,
+        }
+    }
+
     /// Its metadata.
     pub fn meta(&self) -> &Meta {
         match self {

@@ -9,9 +9,10 @@ use compact_str::{ToCompactString, format_compact};
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
-use super::{GROUP_NAME, gang};
+use super::gang;
 use crate::ingest::job::{Job, Status, Task, keys};
 use crate::ingest::objects::{Claim, Meta, Owner, Pod, PodGroup, PodSpec, Text};
+use crate::snapshot::GROUP_ANNOTATION;
 
 const API_GROUP: &str = "batch.volcano.sh/";
 const API_VERSION: &str = "batch.volcano.sh/v1alpha1";
@@ -28,6 +29,7 @@ pub struct Slot {
 /// A Job, ready to make its objects.
 pub struct Expansion {
     job: Job,
+    made_up_uid: bool,
     group_name: Text,
     /// One for each task, shared by its pods.
     specs: Vec<Arc<PodSpec>>,
@@ -46,7 +48,8 @@ pub fn owning_job(meta: &Meta) -> Option<(&str, &str)> {
 impl Expansion {
     /// A Job with no UID gets one that follows from its name and its creation time.
     pub fn new(mut job: Job) -> Self {
-        if job.meta.uid.is_empty() {
+        let made_up_uid = job.meta.uid.is_empty();
+        if made_up_uid {
             let created = job.meta.created.unwrap_or_default().as_nanosecond().to_le_bytes();
             let hex = digest(&[job.meta.namespace.as_bytes(), job.meta.name.as_bytes(), &created]);
             job.meta.uid =
@@ -54,12 +57,18 @@ impl Expansion {
         }
         let group_name = format_compact!("{}-{}", job.meta.name, job.meta.uid);
         let specs = task_specs(&job);
-        Self { job, group_name, specs }
+        Self { job, made_up_uid, group_name, specs }
     }
 
     /// The Job.
     pub fn job(&self) -> &Job {
         &self.job
+    }
+
+    /// Whether a reference to a Job of this name, with this UID, means this Job. A manifest that
+    /// has lost its UID cannot tell, and takes it that it does.
+    pub fn answers_to(&self, uid: &str) -> bool {
+        uid.is_empty() || self.made_up_uid || uid == self.job.meta.uid
     }
 
     /// The name of its PodGroup.
@@ -146,7 +155,7 @@ impl Expansion {
             [slot.index, status.version, status.retry_count].map(|n| n.to_compact_string());
         let template = format_compact!("{}-{}", job.meta.name, task.name);
         let own = [
-            (GROUP_NAME, self.group_name.as_str()),
+            (GROUP_ANNOTATION, self.group_name.as_str()),
             (keys::JOB_NAME, &job.meta.name),
             ("volcano.sh/job-retry-count", &retries),
             (keys::JOB_VERSION, &version),

@@ -25,7 +25,7 @@ fn pods_carry_the_jobs_names_and_share_their_tasks_spec() {
     assert_eq!(owning_job(&second.meta), Some(("j", "u")));
     assert_eq!(second.meta.labels.get(keys::TASK_INDEX), Some("1"));
     let annotations =
-        [GROUP_NAME, keys::QUEUE_NAME, keys::JOB_VERSION, keys::PREEMPTABLE, "private"];
+        [GROUP_ANNOTATION, keys::QUEUE_NAME, keys::JOB_VERSION, keys::PREEMPTABLE, "private"];
     assert_eq!(
         annotations.map(|key| second.meta.annotations.get(key)),
         [Some("j-u"), Some("q"), Some("2"), Some("true"), None]

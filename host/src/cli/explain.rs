@@ -1,0 +1,203 @@
+//! `scoria explain`.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::Refused;
+use super::offline::RunFlags;
+use super::page::{Page, counted, listing, span, tally};
+use crate::policy::{NodeScore, ScoreSheet};
+use crate::simulator::report::{Cause, JobReport, PodReport, Report};
+
+/// Of a job's placed pods, so many are shown.
+const MOST_PODS: usize = 8;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A Volcano Job, a PodGroup or a pod
+    #[arg(value_name = "[NAMESPACE/]JOB")]
+    job: String,
+    /// YAML or JSON files, folders, or - for standard input
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    run: RunFlags,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    if arguments.paths.is_empty() {
+        let message =
+            "explaining a job in a live cluster is not supported yet; give the manifests as PATHs";
+        return Err(Refused(message.into()).into());
+    }
+    let (namespace, name) = match arguments.job.split_once('/') {
+        Some((namespace, name)) => (Some(namespace), name),
+        None => (None, arguments.job.as_str()),
+    };
+    let report = arguments.run.simulate(&arguments.paths, Some(name))?.report;
+    let namespace = namespace.map_or_else(|| namespace_of(&report, name), Ok)?;
+
+    let mut page = Page::default();
+    let jobs = report.jobs.iter().enumerate();
+    let jobs = jobs.filter(|(_, job)| job.namespace == namespace && is_named(job, name));
+    let pod = report.pods.iter().find(|pod| pod.namespace == namespace && pod.name == name);
+    // Of Jobs that had the same name, the one that still exists, else the last.
+    if let Some((row, job)) =
+        jobs.max_by_key(|(_, job)| (job.deleted_at.is_none(), job.kind == "Job"))
+    {
+        let pods: Vec<_> = report.pods.iter().filter(|pod| pod.job == Some(row)).collect();
+        explain_job(&mut page, &report, job, &pods);
+    } else if let Some(pod) = pod {
+        explain_pod(&mut page, &report, pod);
+    } else {
+        let end = span(report.ended_at.0);
+        return Err(Refused(format!(
+            "there is no Job, PodGroup or pod {namespace}/{name} when the run ends, at {end}"
+        ))
+        .into());
+    }
+    Ok(page.print()?)
+}
+
+fn is_named(job: &JobReport, name: &str) -> bool {
+    job.name == name || job.group == name
+}
+
+/// `default`, unless the name occurs only in one other namespace.
+fn namespace_of<'a>(report: &'a Report, name: &str) -> Result<&'a str, Refused> {
+    let of_jobs =
+        report.jobs.iter().filter(|job| is_named(job, name)).map(|job| job.namespace.as_str());
+    let of_pods =
+        report.pods.iter().filter(|pod| pod.name == name).map(|pod| pod.namespace.as_str());
+    let found = Vec::from_iter(of_jobs.chain(of_pods).collect::<BTreeSet<_>>());
+    match found[..] {
+        [only] => Ok(only),
+        [first, second, ..] if !found.contains(&"default") => Err(Refused(format!(
+            "{name} is in several namespaces; write {first}/{name} or {second}/{name}, say"
+        ))),
+        _ => Ok("default"),
+    }
+}
+
+fn explain_job(page: &mut Page, report: &Report, job: &JobReport, pods: &[&PodReport]) {
+    let (title, end) =
+        (format!("{} {}/{}", job.kind, job.namespace, job.name), span(report.ended_at.0));
+    page.line(match job.deleted_at {
+        _ if job.is_missing => format!("{title} does not exist at {end}."),
+        Some(time) => {
+            format!("{title} was {} when it was deleted, at {}.", job.phase, span(time.0))
+        }
+        None => format!("{title}, in queue {}, is {} at {end}.", job.queue, job.phase),
+    });
+    let tasks = job.task_status_count.iter().map(|(task, counts)| {
+        (
+            format!("Task {task}"),
+            listing(counts.iter().map(|&(phase, count)| (phase, count as usize))),
+        )
+    });
+    let all = job
+        .task_status_count
+        .is_empty()
+        .then(|| ("Pods".into(), tally(pods.iter().map(|pod| pod.phase.as_str()))));
+    let counts = tasks.chain(all).map(|(what, pods)| {
+        [format!("{what}:"), if pods.is_empty() { "no pods".into() } else { pods }]
+    });
+    let facts = [
+        ("Waited:", job.wait.map(span)),
+        ("Retries:", (job.retry_count > 0).then(|| job.retry_count.to_string())),
+        ("Stopped:", job.message.clone().filter(|_| job.waiting.is_empty())),
+    ];
+    page.table(
+        2,
+        counts.chain(facts.into_iter().filter_map(|(label, value)| Some([label.into(), value?]))),
+    );
+
+    for cause in &job.waiting {
+        let held = pods.iter().filter(|pod| {
+            pod.cause
+                .as_ref()
+                .is_some_and(|own| Arc::ptr_eq(own, cause) || own.message == cause.message)
+        });
+        let held: Vec<_> = held.collect();
+        page.heading(match held[..] {
+            [] => "It waits.".into(),
+            [only] => format!("Pod {} waits.", only.name),
+            [first, ..] => format!("{} wait, such as {}.", counted(held.len(), "pod"), first.name),
+        });
+        explain_cause(page, cause);
+    }
+    let placed: Vec<_> = pods.iter().filter(|pod| pod.node.is_some()).collect();
+    placed.iter().take(MOST_PODS).for_each(|pod| explain_placement(page, pod));
+    if placed.len() > MOST_PODS {
+        page.heading(format!(
+            "... and {}; explain one by its own name.",
+            counted(placed.len() - MOST_PODS, "more placed pod")
+        ));
+    }
+}
+
+fn explain_pod(page: &mut Page, report: &Report, pod: &PodReport) {
+    let job = pod.job.map(|row| &report.jobs[row]).filter(|job| !job.is_missing);
+    let job = job
+        .map(|job| format!(", of {} {} in queue {},", job.kind, job.name, job.queue))
+        .unwrap_or_default();
+    page.line(format!(
+        "Pod {}/{}{job} is {} at {}.",
+        pod.namespace,
+        pod.name,
+        pod.phase,
+        span(report.ended_at.0)
+    ));
+    if let Some(cause) = &pod.cause {
+        explain_cause(page, cause);
+    }
+    explain_placement(page, pod);
+}
+
+fn explain_cause(page: &mut Page, cause: &Cause) {
+    let nodes = cause.nodes.iter().enumerate().map(|(at, nodes)| {
+        let plugin = nodes.plugin.as_ref().map(|plugin| format!(" ({plugin})")).unwrap_or_default();
+        (if at == 0 { "Nodes:" } else { "" }, format!("{} {}{plugin}", nodes.count, nodes.reason))
+    });
+    let facts = [
+        ("Step:", cause.step.into()),
+        ("Plugin:", cause.plugin.as_deref().unwrap_or_default().into()),
+        ("Reason:", cause.reason.clone()),
+        ("Cause:", cause.message.clone()),
+    ];
+    let rows = facts.into_iter().chain(nodes).chain([("To start:", cause.advice.clone())]);
+    page.table(
+        2,
+        rows.filter(|(_, text)| !text.is_empty()).map(|(label, text)| [label.into(), text]),
+    );
+}
+
+fn explain_placement(page: &mut Page, pod: &PodReport) {
+    let (Some(node), Some(time)) = (&pod.node, pod.bound_at) else { return };
+    let Some(ScoreSheet { chosen, runner_up, candidates }) = pod.scores.as_deref() else {
+        return page.heading(format!("Pod {} came with its node, {node}.", pod.name));
+    };
+    let passed = counted(*candidates, "node");
+    page.heading(format!(
+        "Pod {} went to {node} at {}; {passed} could take it.",
+        pod.name,
+        span(time.0)
+    ));
+    let row = |label: &str, cell: &dyn Fn(&NodeScore) -> String| {
+        [label.into(), cell(chosen), runner_up.as_ref().map(cell).unwrap_or_default()]
+    };
+    let mut rows = vec![row("PLUGIN", &|score| {
+        format!("{}{}", score.node, if score == chosen { "" } else { " (runner-up)" })
+    })];
+    for (at, (plugin, _)) in chosen.shares.iter().enumerate() {
+        rows.push(row(plugin, &|score| format!("{:.2}", score.shares[at].1)));
+    }
+    rows.push(row("total", &|score| format!("{:.2}", score.total)));
+    page.table(2, rows);
+    if runner_up.as_ref().is_some_and(|other| other.total > chosen.total) {
+        page.line("  The runner-up scores higher, but the rest of the gang would not have fitted.");
+    }
+}

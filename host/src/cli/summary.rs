@@ -1,0 +1,170 @@
+//! What `simulate` prints for people. Its length has a bound, whatever the input's size.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::offline::Run;
+use super::page::{Page, counted, listing, span, tally};
+use crate::simulator::report::{Cause, JobReport, Report};
+
+/// With more jobs than this, none is listed.
+const MOST_JOBS: usize = 15;
+const MOST_ROWS: usize = 10;
+
+pub fn summary(run: &Run, is_example: bool) -> Page {
+    let (report, mut page) = (&run.report, Page::default());
+    if is_example {
+        page.line("No PATH was given, so this is the example, examples/clusters/gpu-cluster.yaml.");
+    }
+    page.line(format!(
+        "Simulated {} and placed {} in {:.2} s.",
+        span(report.ended_at.0),
+        counted(report.placed as usize, "pod"),
+        run.wall_time.load_seconds + run.wall_time.schedule_seconds
+    ));
+    if !run.skipped.is_empty() {
+        let kinds = listing(run.skipped.iter().map(|(kind, count)| (kind.as_str(), *count)));
+        page.line(format!("Skipped, as they do not affect scheduling: {kinds}."));
+    }
+    let jobs = report.sorted_jobs();
+    totals(&mut page, report, &jobs);
+    resources(&mut page, report);
+    faults(&mut page, report);
+    waiting(&mut page, &jobs);
+    page
+}
+
+fn totals(page: &mut Page, report: &Report, jobs: &[&JobReport]) {
+    let jobs: Vec<_> = jobs.iter().filter(|job| !job.is_missing).collect();
+    let phase = |job: &'_ JobReport| {
+        if job.deleted_at.is_some() && job.finished_at.is_none() {
+            "Deleted".into()
+        } else {
+            job.phase.clone()
+        }
+    };
+    let or_none = |text: String| if text.is_empty() { "none".into() } else { text };
+    let phases: Vec<_> = jobs.iter().map(|job| phase(job)).collect();
+    page.heading(format!("Jobs:  {}", or_none(tally(phases.iter().map(|phase| phase.as_str())))));
+    page.line(format!(
+        "Pods:  {}",
+        or_none(tally(report.pods.iter().map(|pod| pod.phase.as_str())))
+    ));
+    let mut waits: Vec<_> = jobs.iter().filter_map(|job| job.wait).collect();
+    waits.sort_unstable();
+    if !waits.is_empty() {
+        let [median, high, longest] =
+            [50, 95, 100].map(|percent| span(waits[(waits.len() * percent).div_ceil(100) - 1]));
+        let started = counted(waits.len(), "job");
+        page.line(format!("Waits: median {median}, 95th percentile {high}, longest {longest}, of {started} that started"));
+    }
+    let strangers =
+        report.pods.iter().filter(|pod| pod.cause.is_some() && pod.job.is_none()).count();
+    if strangers > 0 {
+        page.line(format!("Left to other schedulers: {}. Scoria places those whose schedulerName is volcano or scoria.", counted(strangers, "pod")));
+    }
+    if (1..=MOST_JOBS).contains(&jobs.len()) {
+        let rows = jobs.iter().zip(&phases).map(|(job, phase)| {
+            let [submitted, waited, finished] =
+                [job.submitted_at.map(|time| time.0), job.wait, job.finished_at.map(|time| time.0)]
+                    .map(|time| time.map_or("-".into(), span));
+            [full_name(job), job.queue.to_string(), phase.to_string(), submitted, waited, finished]
+        });
+        page.line("");
+        page.table(
+            0,
+            [["JOB", "QUEUE", "PHASE", "SUBMITTED", "WAITED", "FINISHED"].map(String::from)]
+                .into_iter()
+                .chain(rows),
+        );
+    }
+}
+
+fn resources(page: &mut Page, report: &Report) {
+    if report.resources.is_empty() {
+        return page.heading("There are no nodes. Add Node objects to the input, as `kubectl get nodes -o yaml` prints them.");
+    }
+    let mut resources: Vec<_> = report.resources.iter().collect();
+    resources.sort_by(|a, b| b.mean_share.total_cmp(&a.mean_share));
+    let rows = resources.iter().take(MOST_ROWS).map(|resource| {
+        let [mean, peak] = [resource.mean_share, resource.peak_share]
+            .map(|share| format!("{:.0}%", share * 100.0));
+        [
+            resource.name.to_string(),
+            mean,
+            peak,
+            format!("{} of {}", resource.requested, resource.allocatable),
+        ]
+    });
+    page.line("");
+    page.table(
+        0,
+        [["RESOURCE", "MEAN USE", "PEAK", "AT THE END"].map(String::from)].into_iter().chain(rows),
+    );
+    the_rest(page, resources.len(), "resource");
+}
+
+fn faults(page: &mut Page, report: &Report) {
+    if !report.faults.is_empty() {
+        page.heading("Plugin faults:");
+    }
+    for fault in report.faults.iter().take(MOST_ROWS) {
+        page.line(format!(
+            "  {}, in {}, {}: {}",
+            fault.plugin,
+            fault.hook,
+            counted(fault.count as usize, "time"),
+            fault.message
+        ));
+    }
+    the_rest(page, report.faults.len(), "fault");
+}
+
+fn waiting(page: &mut Page, jobs: &[&JobReport]) {
+    // Messages name the job's own pods, so equal advice is what makes two reasons the same.
+    let mut alike: BTreeMap<_, (&JobReport, &Cause, usize)> = BTreeMap::new();
+    for (job, cause) in jobs.iter().filter_map(|job| Some((job, job.waiting.first()?))) {
+        let text = if cause.advice.is_empty() { &cause.message } else { &cause.advice };
+        alike
+            .entry((cause.step, &cause.plugin, &cause.reason, text))
+            .or_insert((job, cause, 0))
+            .2 += 1;
+    }
+    let mut reasons: Vec<_> = alike.into_values().collect();
+    if reasons.is_empty() {
+        return;
+    }
+    reasons.sort_by_key(|&(job, _, count)| (Reverse(count), &job.namespace, &job.name));
+    page.heading(format!(
+        "Waiting: {}",
+        counted(reasons.iter().map(|(_, _, count)| count).sum(), "job")
+    ));
+    for &(job, cause, count) in reasons.iter().take(MOST_ROWS) {
+        let others = if count > 1 {
+            format!(" and {} like it", counted(count - 1, "job"))
+        } else {
+            String::new()
+        };
+        let plugin =
+            cause.plugin.as_ref().map(|plugin| format!(" by {plugin}")).unwrap_or_default();
+        page.line(format!("  {}{others}, held at {}{plugin}", full_name(job), cause.step));
+        for text in [&cause.message, &cause.advice].into_iter().filter(|text| !text.is_empty()) {
+            page.line(format!("    {text}"));
+        }
+    }
+    the_rest(page, reasons.len(), "reason");
+    page.line("`scoria explain NAMESPACE/JOB PATH...` says more about one job, and `-o json` lists them all.");
+}
+
+fn the_rest(page: &mut Page, rows: usize, noun: &str) {
+    if rows > MOST_ROWS {
+        page.line(format!(
+            "  ... and {}, which `-o json` shows",
+            counted(rows - MOST_ROWS, &format!("more {noun}"))
+        ));
+    }
+}
+
+fn full_name(job: &JobReport) -> String {
+    format!("{}/{}", job.namespace, job.name)
+}

@@ -1,0 +1,323 @@
+//! Runs the scheduler on manifests, in simulated time. `docs/simulate.md` has the rules.
+//!
+//! The clock jumps from one event to the next. At each instant pods end, the input's changes are
+//! made, and then Jobs and the scheduler take turns until neither has more to do.
+
+mod jobs;
+mod outcome;
+mod pods;
+pub mod report;
+mod script;
+mod usage;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, BinaryHeap, VecDeque};
+
+use foldhash::HashMap;
+use jiff::{SignedDuration, Timestamp};
+
+use crate::actions::{Decision, Driver, Scheduler};
+use crate::ingest::job::Job;
+use crate::ingest::manifest::FieldError;
+use crate::ingest::objects::{Kind, Meta, Object, PriorityClass, Queue, Text};
+use crate::jobs::{after, owning_job};
+use crate::snapshot::{JobId, Snapshot};
+use jobs::{JobKey, JobRecord};
+use pods::{PodKey, PodRecord};
+use script::{Change, Script, Subject};
+use usage::Usage;
+
+const SYSTEM_CLASSES: [(&str, i32); 2] =
+    [("system-cluster-critical", 2_000_000_000), ("system-node-critical", 2_000_001_000)];
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    /// Simulated time since time 0.
+    pub elapsed: SignedDuration,
+    /// Pods placed so far.
+    pub placed: u64,
+}
+
+/// A cluster whose kubelets and controllers are simulated.
+pub struct Simulation {
+    scheduler: Scheduler,
+    script: Script,
+    now: Timestamp,
+    /// A timer is not taken out when it is cancelled; see [`Self::is_set`].
+    timers: BinaryHeap<Reverse<(Timestamp, Due)>>,
+    pods: Vec<PodRecord>,
+    /// By `PodId`.
+    pod_keys: Vec<PodKey>,
+    jobs: Vec<JobRecord>,
+    /// The Jobs that exist, by namespace and name.
+    job_keys: HashMap<(Text, Text), JobKey>,
+    /// By `JobId`.
+    group_owners: Vec<Option<JobKey>>,
+    /// The Jobs to reconcile.
+    stirred: VecDeque<JobKey>,
+    /// The Jobs that have lacked a part of their gang in this instant.
+    partly_bound: BTreeSet<JobKey>,
+    /// The Jobs that wait for a pod's name to come free.
+    name_clashes: HashMap<PodKey, BTreeSet<JobKey>>,
+    scored: Option<Text>,
+    placed: u64,
+    usage: Usage,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Due {
+    PodEnds(PodKey),
+    PodLeaves(PodKey),
+    Job(JobKey),
+}
+
+impl Simulation {
+    /// A simulation just before time 0. It fails only on `scoria.sh` annotations that
+    /// [`crate::files`] would have refused.
+    pub fn new(
+        mut scheduler: Scheduler,
+        objects: Vec<Object>,
+        jobs: Vec<Job>,
+    ) -> Result<Self, FieldError> {
+        let script = Script::new(objects, jobs)?;
+        let snapshot = scheduler.snapshot_mut();
+        let mut queue = Queue::named("default");
+        queue.meta.created = Some(script.start);
+        snapshot.apply(Object::Queue(queue));
+        for (name, value) in SYSTEM_CLASSES {
+            let meta = Meta { name: name.into(), ..Meta::default() };
+            snapshot.apply(Object::PriorityClass(PriorityClass {
+                meta,
+                value,
+                ..PriorityClass::default()
+            }));
+        }
+        Ok(Self {
+            scheduler,
+            now: script.start,
+            script,
+            timers: BinaryHeap::new(),
+            pods: Vec::new(),
+            pod_keys: Vec::new(),
+            jobs: Vec::new(),
+            job_keys: HashMap::default(),
+            group_owners: Vec::new(),
+            stirred: VecDeque::new(),
+            partly_bound: BTreeSet::new(),
+            name_clashes: HashMap::default(),
+            scored: None,
+            placed: 0,
+            usage: Usage::default(),
+        })
+    }
+
+    /// Keeps the scores behind the placements of every Job, PodGroup or pod of this name.
+    pub fn keep_scores_of(&mut self, name: &str) {
+        self.scored = Some(name.into());
+    }
+
+    /// Runs until nothing more can change, or through the instant `until`. `progress` is called
+    /// often, and should be cheap.
+    pub fn run(&mut self, until: Option<SignedDuration>, progress: &mut dyn FnMut(Progress)) {
+        let end = until.map_or(Timestamp::MAX, |until| after(self.script.start, until));
+        loop {
+            self.settle(progress);
+            let next = [self.script.next_time(), self.next_timer(), self.scheduler.next_wake()];
+            let next =
+                next.into_iter().flatten().min().map_or(self.now, |next| next.clamp(self.now, end));
+            let stay = next.duration_since(self.now).as_secs_f64();
+            self.usage.record(&self.scheduler.snapshot().nodes.capacity, stay);
+            if next == self.now {
+                return;
+            }
+            self.now = next;
+        }
+    }
+
+    /// Does all that happens at this instant.
+    fn settle(&mut self, progress: &mut dyn FnMut(Progress)) {
+        self.fire_timers();
+        while let Some(change) = self.script.pop_due(self.now) {
+            self.make(change);
+        }
+        loop {
+            self.fire_timers();
+            if !self.stirred.is_empty() {
+                self.reconcile_jobs();
+            } else if self.scheduler.has_work()
+                || self.scheduler.next_wake().is_some_and(|wake| wake <= self.now)
+            {
+                self.cycle(progress);
+            } else if !self.raise_unknown() {
+                return;
+            }
+        }
+    }
+
+    fn make(&mut self, change: Change) {
+        match change {
+            Change::Object(Object::Pod(pod), ending) => self.submit_pod(pod, ending),
+            Change::Object(Object::PodGroup(group), _) => self.submit_group(group),
+            Change::Object(object, _) => self.scheduler.snapshot_mut().apply(object),
+            Change::Job(job, endings) => self.submit_job(job, endings),
+            Change::Remove { subject: Subject::Job, namespace, name } => {
+                if let Some(&key) = self.job_keys.get(&(namespace, name)) {
+                    self.delete_job(key);
+                }
+            }
+            Change::Remove {
+                subject: Subject::Cluster(kind) | Subject::Workload(kind),
+                namespace,
+                name,
+            } => {
+                self.remove(kind, &namespace, &name);
+            }
+        }
+    }
+
+    fn remove(&mut self, kind: Kind, namespace: &str, name: &str) {
+        match kind {
+            Kind::Pod => return self.delete_pod_named(namespace, name),
+            Kind::Node => self.delete_pods_on(name),
+            Kind::Namespace => self.empty_namespace(name),
+            Kind::PodGroup => {
+                let group = self.scheduler.snapshot().find_job(namespace, name);
+                if let Some(key) = group.and_then(|id| self.job_of_group(id)) {
+                    self.link_group(key, None);
+                    self.stir(key);
+                }
+            }
+            Kind::Queue | Kind::PriorityClass => {}
+        }
+        self.scheduler.snapshot_mut().remove(kind, namespace, name);
+    }
+
+    fn empty_namespace(&mut self, namespace: &str) {
+        let jobs = self.job_keys.iter().filter(|((own, _), _)| own == namespace);
+        for key in jobs.map(|(_, key)| *key).collect::<BTreeSet<_>>() {
+            self.delete_job(key);
+        }
+        for key in 0..self.pods.len() {
+            if self.pods[key].id.is_some() && self.pods[key].namespace == namespace {
+                self.delete_pod(key);
+            }
+        }
+        let groups =
+            self.scheduler.snapshot().jobs.iter().filter(|(_, group)| group.namespace == namespace);
+        for name in groups.map(|(_, group)| group.name.clone()).collect::<Vec<_>>() {
+            self.scheduler.snapshot_mut().remove(Kind::PodGroup, namespace, &name);
+        }
+    }
+
+    fn cycle(&mut self, progress: &mut dyn FnMut(Progress)) {
+        let mut listener = Listener {
+            group_owners: &self.group_owners,
+            scored: self.scored.as_deref(),
+            reached: Progress {
+                elapsed: self.now.duration_since(self.script.start),
+                placed: self.placed,
+            },
+            progress,
+            decisions: Vec::new(),
+            pods_are_owed: false,
+        };
+        self.scheduler.cycle(self.now, &mut listener);
+        self.placed = listener.reached.placed;
+        for decision in listener.decisions {
+            match decision {
+                Decision::Admit(group) => {
+                    self.job_of_group(group).into_iter().for_each(|key| self.stir(key))
+                }
+                Decision::Bind(_, placements) => {
+                    placements.into_iter().for_each(|pod| self.start_pod(pod))
+                }
+            }
+        }
+    }
+
+    fn set_timer(&mut self, time: Timestamp, due: Due) {
+        self.timers.push(Reverse((time, due)));
+    }
+
+    fn is_set(&self, time: Timestamp, due: Due) -> bool {
+        match due {
+            Due::PodEnds(key) | Due::PodLeaves(key) => self.pods[key].deleted_at.is_none(),
+            Due::Job(key) => self.jobs[key].timer == Some(time),
+        }
+    }
+
+    fn next_timer(&mut self) -> Option<Timestamp> {
+        loop {
+            let &Reverse((time, due)) = self.timers.peek()?;
+            if self.is_set(time, due) {
+                return Some(time);
+            }
+            self.timers.pop();
+        }
+    }
+
+    fn fire_timers(&mut self) {
+        while self.next_timer().is_some_and(|time| time <= self.now)
+            && let Some(Reverse((_, due))) = self.timers.pop()
+        {
+            match due {
+                Due::PodEnds(key) => self.end_pod(key),
+                Due::PodLeaves(key) => self.delete_pod(key),
+                Due::Job(key) => self.stir(key),
+            }
+        }
+    }
+}
+
+/// Collects one cycle's decisions.
+struct Listener<'a> {
+    group_owners: &'a [Option<JobKey>],
+    scored: Option<&'a str>,
+    reached: Progress,
+    progress: &'a mut dyn FnMut(Progress),
+    decisions: Vec<Decision>,
+    /// A Volcano Job was admitted. Unless it gets its pods first, lesser jobs would take its room.
+    pods_are_owed: bool,
+}
+
+impl Driver for Listener<'_> {
+    fn decided(&mut self, _: &Snapshot, decision: Decision) {
+        match &decision {
+            Decision::Admit(group)
+                if matches!(self.group_owners.get(group.index()), Some(Some(_))) =>
+            {
+                self.pods_are_owed = true;
+            }
+            Decision::Admit(_) => return,
+            Decision::Bind(_, placements) => {
+                self.reached.placed += placements.len() as u64;
+                (self.progress)(self.reached);
+            }
+        }
+        self.decisions.push(decision);
+    }
+
+    fn wants_pause(&mut self) -> bool {
+        self.pods_are_owed
+    }
+
+    fn wants_scores(&mut self, snapshot: &Snapshot, id: JobId) -> bool {
+        let Some(name) = self.scored else { return false };
+        let job = &snapshot.jobs[id];
+        let owner = job.group.as_ref().and_then(|group| owning_job(&group.meta));
+        job.name == name
+            || owner.is_some_and(|(owner, _)| owner == name)
+            || snapshot
+                .find_pod(&job.namespace, name)
+                .is_some_and(|pod| snapshot.pods[pod].job == Some(id))
+    }
+}
+
+/// The entry at `index` of a dense table, which grows to hold it.
+fn grown<T: Clone + Default>(table: &mut Vec<T>, index: usize) -> &mut T {
+    if table.len() <= index {
+        table.resize(index + 1, T::default());
+    }
+    &mut table[index]
+}
