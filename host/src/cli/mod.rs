@@ -1,6 +1,7 @@
 //! The command line: one file for each command.
 
 mod conf;
+mod crds;
 mod differences;
 mod explain;
 mod offline;
@@ -40,6 +41,8 @@ enum Command {
     /// Work with a scheduler conf
     #[command(subcommand)]
     Conf(conf::Command),
+    /// Print the CRDs, for a cluster without Volcano
+    Crds,
     #[command(name = COMPILE_COMMAND, hide = true)]
     Compile,
 }
@@ -57,6 +60,7 @@ pub fn main() -> ExitCode {
         Command::Simulate(arguments) => simulate::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Conf(command) => conf::run(&command),
+        Command::Crds => crds::run(),
         Command::Compile => match serve_compile() {
             Ok(()) => Ok(()),
             // The parent process quotes this in an error of its own.
