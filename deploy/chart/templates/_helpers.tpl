@@ -1,0 +1,30 @@
+{{/* The labels that tell this release's pods from all others. */}}
+{{- define "scoria.selector" -}}
+app.kubernetes.io/name: {{ .Chart.Name }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "scoria.labels" -}}
+{{ include "scoria.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/* The metadata of an object in the release's namespace. */}}
+{{- define "scoria.metadata" -}}
+name: {{ .Release.Name | quote }}
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "scoria.labels" . | nindent 2 }}
+{{- end }}
+
+{{/* The name of a cluster-wide object, which must not clash with another namespace's release. */}}
+{{- define "scoria.clusterName" -}}
+{{ printf "%s-%s" .Release.Namespace .Release.Name | quote }}
+{{- end }}
+
+{{- define "scoria.subjects" -}}
+- kind: ServiceAccount
+  name: {{ .Release.Name | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+{{- end }}

@@ -1,0 +1,28 @@
+image:
+  # Build it from deploy/Dockerfile, and push it where your nodes can pull it.
+  repository: scoria
+  # By default, the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# One leads; the others keep their caches warm.
+replicas: 2
+
+# The scheduler conf, for the ConfigMap volcano-scheduler-configmap: --set-file conf=FILE.
+# Left empty, the chart makes no ConfigMap, and Scoria runs the one that is in the namespace
+# already, or else its default conf.
+conf: ""
+
+# More flags for `scoria run`, such as --dry-run or --scheduler-name=batch.
+extraArgs: []
+
+resources:
+  requests:
+    cpu: 500m
+    memory: 512Mi
+
+priorityClassName: system-cluster-critical
+nodeSelector: {}
+tolerations: []
+podAnnotations: {}
