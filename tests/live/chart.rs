@@ -1,0 +1,31 @@
+//! The Helm chart in `deploy/`.
+
+use serde_json::Value;
+
+use crate::harness::*;
+
+fn rendered(kind: &str, arguments: &[&str]) -> Value {
+    let objects: Vec<Value> = serde_saphyr::from_multiple(&chart(arguments)).unwrap();
+    objects.into_iter().find(|object| object["kind"] == kind).unwrap()
+}
+
+#[test]
+fn the_chart_applies_with_its_conf() {
+    let cluster = Cluster::take();
+    let conf = "# \"Quoted\", and: indented.\nactions: allocate\ntiers:\n  - plugins:\n      - name: gang\n";
+    let flag = format!("--set-file=conf={}", cluster.new_file("conf", conf).display());
+    cluster.apply(&chart(&[&flag]));
+    let stored = cluster.get("ConfigMap", &format!("{SYSTEM}/volcano-scheduler-configmap"));
+    assert_eq!(stored["data"]["volcano-scheduler.conf"], conf);
+}
+
+#[test]
+fn its_pod_meets_the_restricted_pod_security_standard() {
+    let cluster = Cluster::take();
+    let strict = object("Namespace", "strict");
+    cluster.create(&strict.label("pod-security.kubernetes.io/enforce", "restricted"));
+    let spec = rendered("Deployment", &[])["spec"]["template"]["spec"].take();
+    let pod = object("Pod", "scoria").set("/metadata/namespace", "strict").set("/spec", spec);
+    let stored = cluster.create(&pod);
+    assert_eq!(stored["spec"]["containers"][0]["securityContext"]["readOnlyRootFilesystem"], true);
+}
