@@ -1,6 +1,6 @@
 //! Keeps the cluster's own pods from eviction.
 
-use scoria_sdk::{Evict, Eviction, Plugin, Pod, Stance};
+use scoria_sdk::{Evict, Eviction, Plugin, Pod, Purpose, Stance};
 
 #[derive(serde::Deserialize)]
 struct Conformance;
@@ -8,6 +8,10 @@ struct Conformance;
 impl Plugin for Conformance {}
 
 impl Evict for Conformance {
+    fn offers(&self, _purpose: Purpose) -> bool {
+        false
+    }
+
     fn stance(&self, _eviction: &Eviction, candidate: &Pod) -> Stance {
         if candidate.namespace() == "kube-system" {
             return Stance::Protect("it is in the namespace kube-system".into());

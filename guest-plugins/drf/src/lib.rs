@@ -51,6 +51,10 @@ impl Order for Drf {
 }
 
 impl Evict for Drf {
+    fn offers(&self, purpose: Purpose) -> bool {
+        purpose == Purpose::Preempt
+    }
+
     /// It never protects: that would stop a large job of high priority from preempting a small one.
     fn stance(&self, eviction: &Eviction, candidate: &Pod) -> Stance {
         let job = candidate.job();

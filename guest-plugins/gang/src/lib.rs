@@ -1,8 +1,8 @@
 //! A job's minimum is bound whole or not at all.
 
 use scoria_sdk::{
-    Admit, Evict, Eviction, Gang, Goal, Job, Key, MemberCounts, Need, Order, Plugin, Pod, Refusal,
-    Role, Stance, Vote,
+    Admit, Evict, Eviction, Gang, Goal, Job, Key, MemberCounts, Need, Order, Plugin, Pod, Purpose,
+    Refusal, Role, Stance, Vote,
 };
 
 #[derive(serde::Deserialize)]
@@ -78,10 +78,14 @@ fn too_few(reason: &str, who: &str, members: MemberCounts, minimum: u32, field: 
 }
 
 impl Evict for WholeGangs {
+    fn offers(&self, _purpose: Purpose) -> bool {
+        false
+    }
+
     fn stance(&self, eviction: &Eviction, candidate: &Pod) -> Stance {
         let job = candidate.job();
         // A job of one pod goes whole, so nothing of it is left running in vain.
-        if job.members().total() <= 1 && !eviction.has_chosen_from(job) {
+        if eviction.whole_gangs || job.members().total() + job.members().leaving <= 1 {
             return Stance::Abstain;
         }
         if job.members().ready <= job.min_member() {

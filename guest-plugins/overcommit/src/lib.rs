@@ -38,6 +38,7 @@ impl Admit for Overcommit {
             if within(requested + held + asked, limit) {
                 continue;
             }
+            let lacking = requested + held + asked - limit;
             let [left, total, requested, held] =
                 [(limit - requested - held).max(0.0), total, requested, held]
                     .map(|amount| resource.quantity(amount));
@@ -52,7 +53,9 @@ impl Admit for Overcommit {
             } else {
                 "add nodes, or ask for less"
             };
-            let refusal = Refusal::new("ClusterOvercommitted", message).advice(advice);
+            let refusal = Refusal::new("ClusterOvercommitted", message)
+                .advice(advice)
+                .lacking(resource, lacking);
             return Vote::Reject(refusal.more_nodes_help(true).until_eased(true));
         }
         Vote::Permit

@@ -38,6 +38,10 @@ impl Gang for Priority {
 }
 
 impl Evict for Priority {
+    fn offers(&self, purpose: Purpose) -> bool {
+        purpose == Purpose::Preempt
+    }
+
     fn stance(&self, eviction: &Eviction, candidate: &Pod) -> Stance {
         // Between queues, shares decide. Otherwise a queue could keep another's room by raising its priorities.
         if eviction.purpose == Purpose::Reclaim {

@@ -152,9 +152,7 @@ impl Admit for Proportion {
             if !share.may_be_passed(request.taken) {
                 return Vote::Reject(request.over_share(&share));
             }
-            if vote == Vote::Permit {
-                vote = Vote::LastResort(request.over_share(&share));
-            }
+            vote = Vote::LastResort;
         }
         vote
     }
@@ -173,6 +171,10 @@ impl Admit for Proportion {
 }
 
 impl Evict for Proportion {
+    fn offers(&self, purpose: Purpose) -> bool {
+        purpose == Purpose::Reclaim
+    }
+
     fn stance(&self, eviction: &Eviction, candidate: &Pod) -> Stance {
         if eviction.purpose == Purpose::Preempt {
             return Stance::Abstain;

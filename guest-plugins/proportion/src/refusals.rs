@@ -61,6 +61,8 @@ impl Request<'_> {
             .advice("wait for other jobs to end, raise the queue's weight, or add nodes")
             .more_nodes_help(true)
             .until_eased(!new_job_may_help)
+            // Once the queue is below its share, it may pass it as a last resort.
+            .lacking(self.resource, self.taken - share.deserved.max(0.0))
     }
 
     fn refusal(&self, reason: &str, limit: f64, limit_text: &str) -> Refusal {
@@ -75,6 +77,7 @@ impl Request<'_> {
                 self.queue.name()
             ),
         )
+        .lacking(self.resource, self.taken + self.asked - limit)
     }
 
     /// Waiting is advised only where the request would fit in the empty queue.

@@ -178,7 +178,7 @@ fn a_closed_queue_takes_nothing() {
 fn only_a_queue_below_its_share_may_pass_it_as_a_last_resort() {
     let cluster = Cluster::of(8.0).queue("below", plain, 3.0, 5.0).queue("full", plain, 4.0, 4.0);
     assert_eq!(cluster.ask("below", 1.0), Vote::Permit);
-    assert!(matches!(cluster.ask("below", 2.0), Vote::LastResort(_)));
+    assert!(matches!(cluster.ask("below", 2.0), Vote::LastResort));
     let refusal = rejection(cluster.ask("full", 1.0));
     assert_eq!(
         refusal.message,
@@ -196,7 +196,7 @@ fn only_a_queue_below_its_share_may_pass_it_as_a_last_resort() {
 fn a_lone_queue_may_pass_a_share_that_cordons_have_shrunk() {
     let cluster = Cluster::of(4.0).queue("a", plain, 4.0, 2.0);
     cluster.0.add(TestNode::new("cordoned").allocatable(GPU, 4.0).cordoned());
-    assert!(matches!(cluster.ask("a", 2.0), Vote::LastResort(_)));
+    assert!(matches!(cluster.ask("a", 2.0), Vote::LastResort));
 }
 
 #[test]

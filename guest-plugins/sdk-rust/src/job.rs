@@ -78,7 +78,12 @@ impl Job {
 
     /// Its creation time, in seconds since the Unix epoch.
     pub fn created(&self) -> f64 {
-        self.spec().created
+        jobs::created(self.id)
+    }
+
+    /// The longest `activeDeadlineSeconds` of its pending pods; `None` unless each has one.
+    pub fn deadline(&self) -> Option<f64> {
+        jobs::deadline(self.id)
     }
 
     /// Its `minMember`.
@@ -123,7 +128,7 @@ impl Job {
 }
 
 impl MemberCounts {
-    /// Pods in any of the three states.
+    /// Pods that are ready, pipelined or pending.
     pub fn total(&self) -> u32 {
         self.ready + self.pipelined + self.pending
     }

@@ -48,7 +48,8 @@ pub use bindings::imports::jobs::{MemberCounts, Role};
 pub use bindings::imports::nodes::{Protocol, Taint, TaintEffect};
 pub use bindings::imports::peers::{AffinityTerm, SpreadConstraint, TermKind};
 pub use bindings::imports::pods::{
-    HostPort, NodeRequirements, NodeTerm, Operator, PreferredNodeTerm, Requirement, Toleration,
+    Budget, HostPort, NodeRequirements, NodeTerm, Operator, PreferredNodeTerm, Requirement,
+    Toleration,
 };
 pub use bindings::imports::queues::QueueAmount;
 pub use bindings::imports::types::{Reach, Refusal};

@@ -5,8 +5,8 @@ use std::cell::OnceCell;
 use crate::host::{peers, pods};
 use crate::lazy_map::LazyMap;
 use crate::{
-    AffinityTerm, HostPort, Job, Node, NodeRequirements, Nodes, PreferredNodeTerm, Queue, Resource,
-    Resources, SpreadConstraint, Toleration,
+    AffinityTerm, Budget, HostPort, Job, Node, NodeRequirements, Nodes, PreferredNodeTerm, Queue,
+    Resource, Resources, SpreadConstraint, Toleration,
 };
 
 /// A pod. Each fact is fetched when it is first asked for, and pods that agree on the facts that a
@@ -160,6 +160,16 @@ impl Pod {
     /// Its job's queue. Unlike `job().queue()`, this lets the queue's jobs share an answer.
     pub fn queue(&self) -> &Queue {
         self.details().queue.get_or_init(|| Queue::new(pods::queue(self.id)))
+    }
+
+    /// When it started, or else was given its node, in seconds since the Unix epoch.
+    pub fn started(&self) -> Option<f64> {
+        pods::started(self.id)
+    }
+
+    /// The PodDisruptionBudgets that select it.
+    pub fn budgets(&self) -> Vec<Budget> {
+        pods::budgets(self.id)
     }
 
     /// The node that it is placed on.

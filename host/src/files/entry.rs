@@ -124,7 +124,11 @@ impl Manifest<'_> {
         let Name { name, namespace } = &*named.metadata;
         let namespaced = matches!(
             header.target(),
-            Ok(Some(Target::Job | Target::ConfigMap | Target::Object(Kind::Pod | Kind::PodGroup)))
+            Ok(Some(
+                Target::Job
+                    | Target::ConfigMap
+                    | Target::Object(Kind::Pod | Kind::PodGroup | Kind::PodDisruptionBudget)
+            ))
         );
         let name = match (&**namespace, &**name) {
             (_, name) if name.is_empty() || !namespaced => name.into(),

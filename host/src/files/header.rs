@@ -17,7 +17,7 @@ pub enum Target {
 }
 
 /// API group, kind and meaning.
-const KNOWN: [(&str, &str, Target); 8] = [
+const KNOWN: &[(&str, &str, Target)] = &[
     ("", "Pod", Target::Object(Kind::Pod)),
     ("", "Node", Target::Object(Kind::Node)),
     ("", "Namespace", Target::Object(Kind::Namespace)),
@@ -25,6 +25,7 @@ const KNOWN: [(&str, &str, Target); 8] = [
     ("scheduling.k8s.io", "PriorityClass", Target::Object(Kind::PriorityClass)),
     ("scheduling.volcano.sh", "PodGroup", Target::Object(Kind::PodGroup)),
     ("scheduling.volcano.sh", "Queue", Target::Object(Kind::Queue)),
+    ("policy", "PodDisruptionBudget", Target::Object(Kind::PodDisruptionBudget)),
     ("batch.volcano.sh", "Job", Target::Job),
 ];
 

@@ -4,6 +4,7 @@ use wasmtime::{Result, bail, ensure};
 
 use super::bindings::{admit, filter, gang, order, score, types};
 use super::limits;
+use crate::snapshot::ResourceId;
 
 const LARGEST_WEIGHT: f64 = 1e9;
 const LARGEST_VALUE: f64 = 1e18;
@@ -53,6 +54,8 @@ pub struct Refusal {
     pub more_nodes_help: bool,
     /// Neither a new job nor a placement can lift it.
     pub until_eased: bool,
+    /// How much of which resource must be eased first.
+    pub lacks: Option<(ResourceId, i128)>,
 }
 
 impl From<types::Refusal> for Refusal {
@@ -65,6 +68,10 @@ impl From<types::Refusal> for Refusal {
             advice: tidy(refusal.advice, 1024),
             more_nodes_help: refusal.more_nodes_help,
             until_eased: refusal.until_eased,
+            // Rounded down, and a little more for the plugin's own rounding, so that no job oversleeps.
+            lacks: refusal.lacks.map(|lacks| {
+                (ResourceId(lacks.resource), (lacks.value * 0.999_999) as i64 as i128)
+            }),
         }
     }
 }
@@ -88,8 +95,8 @@ impl Vote {
             admit::Vote::Abstain => Self::Abstain,
             admit::Vote::Permit => Self::Permit,
             admit::Vote::Reject(refusal) => Self::Reject(refusal.into()),
-            admit::Vote::LastResort(_) if may_defer => Self::LastResort,
-            admit::Vote::LastResort(_) => {
+            admit::Vote::LastResort if may_defer => Self::LastResort,
+            admit::Vote::LastResort => {
                 bail!("this question cannot be answered with last-resort")
             }
         })

@@ -188,7 +188,7 @@ impl Simulation {
                     self.stir(key);
                 }
             }
-            Kind::Queue | Kind::PriorityClass => {}
+            _ => {}
         }
         self.scheduler.snapshot_mut().remove(kind, namespace, name);
     }

@@ -81,6 +81,8 @@ pub struct News {
     pub eased: bool,
     /// A node, queue, namespace or priority class changed in a way that can matter to any job.
     pub upheaval: bool,
+    /// A PodDisruptionBudget changed.
+    pub budgets: bool,
     /// Something changed.
     pub any: bool,
 }

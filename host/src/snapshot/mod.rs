@@ -4,6 +4,7 @@
 //! a PodGroup a Queue; the entry for the name waits for its object.
 
 mod amounts;
+mod budgets;
 mod changes;
 mod columns;
 mod ids;
@@ -73,6 +74,7 @@ pub struct Snapshot {
     /// What waiting work has not been told yet.
     pub news: News,
     settings: Settings,
+    budgets: budgets::Budgets,
     pod_names: Directory<PodId>,
     job_names: Directory<JobId>,
     namespaces: HashMap<Text, TextMap>,
@@ -93,6 +95,7 @@ impl Snapshot {
             Object::Pod(pod) => _ = self.apply_pod(pod),
             Object::PodGroup(group) => _ = self.apply_group(group),
             Object::Queue(queue) => self.apply_queue(queue),
+            Object::PodDisruptionBudget(budget) => self.apply_budget(budget),
             Object::Namespace(namespace) => {
                 let meta = namespace.meta;
                 if self.namespaces.get(&meta.name) != Some(&meta.labels) {
@@ -118,6 +121,7 @@ impl Snapshot {
             }
             Kind::PodGroup => self.remove_group(namespace, name),
             Kind::Queue => self.remove_queue(name),
+            Kind::PodDisruptionBudget => self.remove_budget(namespace, name),
             Kind::Namespace => {
                 self.namespaces.remove(name);
                 self.note_namespace_edit();

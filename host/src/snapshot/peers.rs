@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::selector_index::{Clause, Selector, SelectorIndex};
+use super::selector_index::{Clause, Counted, Selector, SelectorIndex};
 use super::{GroupId, NodeId, PodId, Snapshot, Stamp, Standing, Table, Trail};
 use crate::ingest::objects::{AffinityTerm, PodSpec, TermKind, Text};
 
@@ -41,6 +41,10 @@ pub struct Group {
     pub nodes: Vec<u32>,
     /// How many, for each of `nodes`.
     pub counts: Vec<u32>,
+    /// The sum of `counts`.
+    pub counted: u32,
+    /// How many pods belong to it, wherever they are.
+    pub members: u32,
     /// The nodes whose counts changed.
     pub trail: Trail,
     /// The groups of the terms that select this one.
@@ -52,7 +56,11 @@ pub struct Group {
 impl Group {
     fn counts_on(&self, standing: Standing) -> Option<NodeId> {
         match (standing, &self.membership) {
-            (Standing::Releasing(_), Membership::Selected(selector)) if selector.live_only => None,
+            (Standing::Releasing(_), Membership::Selected(selector))
+                if selector.counted == Counted::Live =>
+            {
+                None
+            }
             _ => standing.node(),
         }
     }
@@ -64,11 +72,13 @@ impl Group {
             self.counts.push(0);
         }
         self.counts[place] += 1;
+        self.counted += 1;
     }
 
     fn take(&mut self, node: NodeId) {
         let place = self.places[&node];
         self.counts[place] -= 1;
+        self.counted -= 1;
         if self.counts[place] == 0 {
             self.places.remove(&node);
             self.nodes.swap_remove(place);
@@ -158,12 +168,23 @@ impl Snapshot {
     pub(super) fn leave_groups(&mut self, id: PodId) {
         let pod = &mut self.pods[id];
         self.peers.index.remove_pod(id, &pod.object.meta.labels);
-        pod.groups.clear();
+        pod.groups.drain(..).for_each(|group| self.peers.groups[group].members -= 1);
         for group in pod.rules.take().iter().flat_map(|rules| rules.groups()) {
-            self.peers.groups[group].users -= 1;
-            if self.peers.groups[group].users == 0 {
-                self.drop_group(group);
-            }
+            self.release_group(group);
+        }
+    }
+
+    /// The group with this membership, which lasts until [`Self::release_group`].
+    pub(super) fn use_group(&mut self, membership: Membership) -> GroupId {
+        let group = self.group(membership);
+        self.peers.groups[group].users += 1;
+        group
+    }
+
+    pub(super) fn release_group(&mut self, group: GroupId) {
+        self.peers.groups[group].users -= 1;
+        if self.peers.groups[group].users == 0 {
+            self.drop_group(group);
         }
     }
 
@@ -189,7 +210,9 @@ impl Snapshot {
                 }
                 _ => clause(term).map(|clause| vec![clause]),
             };
-            let selected = self.group(Membership::Selected(Selector { clauses, live_only: false }));
+            let repels = term.kind == TermKind::RequiredAntiAffinity;
+            let counted = if repels { Counted::Expected } else { Counted::Present };
+            let selected = self.group(Membership::Selected(Selector { clauses, counted }));
             rules.affinity.push(selected);
             if !is_required_affinity(&term) {
                 let (kind, weight, topology_key) =
@@ -200,9 +223,9 @@ impl Snapshot {
         }
         for constraint in &spec.spread {
             let clauses = Clause::of_spread(constraint, namespace).map(|clause| vec![clause]);
-            rules
-                .spread
-                .push(self.group(Membership::Selected(Selector { clauses, live_only: true })));
+            rules.spread.push(
+                self.group(Membership::Selected(Selector { clauses, counted: Counted::Live })),
+            );
         }
         rules
     }
@@ -217,6 +240,8 @@ impl Snapshot {
             serial: self.stamps.next(),
             nodes: Vec::new(),
             counts: Vec::new(),
+            counted: 0,
+            members: 0,
             trail: Trail::default(),
             terms: Vec::new(),
             places: HashMap::default(),
@@ -268,10 +293,12 @@ impl Snapshot {
         let (old, new) = match (entry.groups.binary_search(&group), member) {
             (Err(at), true) => {
                 entry.groups.insert(at, group);
+                self.peers.groups[group].members += 1;
                 (Standing::Apart, entry.standing)
             }
             (Ok(at), false) => {
                 entry.groups.remove(at);
+                self.peers.groups[group].members -= 1;
                 (entry.standing, Standing::Apart)
             }
             _ => return,

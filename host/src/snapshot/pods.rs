@@ -54,6 +54,8 @@ pub struct PodEntry {
     pub request: Amounts,
     /// What it counts as.
     pub standing: Standing,
+    /// When it started, or else was first seen with a node.
+    pub since: Option<Timestamp>,
     /// The job whose PodGroup it names.
     pub job: Option<JobId>,
     /// When its object last changed. No two pods share a value.
@@ -230,6 +232,7 @@ impl Snapshot {
             object: pod,
             request,
             standing: Standing::Apart,
+            since: None,
             job,
             serial,
             groups: SmallVec::new(),
@@ -323,7 +326,9 @@ impl Snapshot {
 
     /// Tells waiting work that a pod has moved from `old` for good.
     fn announce(&mut self, id: PodId, old: Standing) {
-        let pod = &self.pods[id];
+        let pod = &mut self.pods[id];
+        let since = pod.object.started.or(pod.since).unwrap_or(self.now);
+        pod.since = pod.standing.node().map(|_| since);
         let (left, joined) = (old.node(), pod.standing.node());
         self.news.any = true;
         if left != joined {

@@ -15,8 +15,19 @@ const IDLE_KEYS_KEPT: usize = 32;
 pub struct Selector {
     /// `None` matches no pod.
     pub(super) clauses: Option<Vec<Clause>>,
-    /// Terminating pods are not counted.
-    pub(super) live_only: bool,
+    pub(super) counted: Counted,
+}
+
+/// Which of a selector's pods count on a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Counted {
+    /// Those that have the node and are not terminating.
+    Live,
+    /// Terminating ones too.
+    Present,
+    /// Also those for which room is kept there. Such a pod may keep others away, but must not
+    /// attract them, since it may never come.
+    Expected,
 }
 
 /// A label selector with the namespaces in which it applies.
@@ -42,11 +53,12 @@ impl Clause {
     }
 
     pub fn of_spread(constraint: &SpreadConstraint, own_namespace: &Text) -> Option<Self> {
-        Some(Self {
-            labels: constraint.selector.clone().filter(|selector| !selector.0.is_empty())?,
-            namespaces: vec![own_namespace.clone()],
-            namespace_selector: None,
-        })
+        let labels = constraint.selector.clone().filter(|selector| !selector.0.is_empty())?;
+        Some(Self::within(labels, own_namespace))
+    }
+
+    pub fn within(labels: LabelSelector, namespace: &Text) -> Self {
+        Self { labels, namespaces: vec![namespace.clone()], namespace_selector: None }
     }
 
     fn matches(&self, pod: &Meta, namespaces: &HashMap<Text, TextMap>) -> bool {

@@ -4,7 +4,7 @@ use crate::bindings::admit::wit;
 use crate::bindings::imports::types::Amount;
 use crate::call::{if_answered, unanswered};
 use crate::export::{Exported, Exports};
-use crate::{Job, Plugin, Queue, Refusal, Resources};
+use crate::{Job, Plugin, Queue, Refusal, Resource, Resources};
 
 pub use wit::Vote;
 
@@ -47,6 +47,7 @@ impl Refusal {
             advice: String::new(),
             more_nodes_help: false,
             until_eased: false,
+            lacks: None,
         }
     }
 
@@ -64,6 +65,12 @@ impl Refusal {
     /// room is released, demand falls, or a node, a queue or the job itself changes.
     pub fn until_eased(self, until_eased: bool) -> Self {
         Self { until_eased, ..self }
+    }
+
+    /// Says, for a refusal that lasts [`until_eased`](Self::until_eased), that releases and falls in
+    /// demand must add up to this much of a resource before it can lift.
+    pub fn lacking(self, resource: Resource, value: f64) -> Self {
+        Self { lacks: Some(Amount { resource: resource.0, value: value.max(0.0) }), ..self }
     }
 }
 

@@ -1,7 +1,5 @@
 //! Who may be evicted.
 
-use std::cell::OnceCell;
-
 use crate::bindings::evict::wit;
 use crate::export::{Exported, Exports};
 use crate::{Job, Plugin, Pod};
@@ -13,41 +11,33 @@ pub trait Evict: Plugin {
     /// Judges `candidate` as the next to go. Jobs' and queues' figures are already without the
     /// victims chosen so far.
     fn stance(&self, eviction: &Eviction, candidate: &Pod) -> Stance;
+
+    /// Whether [`stance`](Self::stance) can ever be an offer. If not, the plugin is asked only about
+    /// pods that another has offered.
+    fn offers(&self, _purpose: Purpose) -> bool {
+        true
+    }
 }
 
-/// A search for victims, as far as it has got.
+/// A search for victims.
 pub struct Eviction {
     /// Why room is wanted.
     pub purpose: Purpose,
-    /// The job that wants it.
+    /// The action may take a job's pods all together.
+    pub whole_gangs: bool,
+    /// The job that wants the room.
     pub asker: Job,
-    /// The victims so far.
-    pub chosen: Vec<Pod>,
-    chosen_jobs: OnceCell<Vec<u32>>,
-}
-
-impl Eviction {
-    pub(crate) fn new(purpose: Purpose, asker: u32, chosen: Vec<u32>) -> Self {
-        let chosen = chosen.into_iter().map(Pod::new).collect();
-        Self { purpose, asker: Job::new(asker), chosen, chosen_jobs: OnceCell::new() }
-    }
-
-    /// Whether one of the victims so far belongs to this job.
-    pub fn has_chosen_from(&self, job: &Job) -> bool {
-        let jobs = self.chosen_jobs.get_or_init(|| {
-            let mut jobs: Vec<_> = self.chosen.iter().map(|pod| pod.job().id).collect();
-            jobs.sort_unstable();
-            jobs
-        });
-        jobs.binary_search(&job.id).is_ok()
-    }
 }
 
 impl<P: Exported + Evict> wit::Guest for Exports<P> {
-    fn judge(purpose: Purpose, asker: u32, chosen: Vec<u32>, candidates: Vec<u32>) -> Vec<Stance> {
+    fn offers(purpose: Purpose) -> bool {
+        Self::with(|instance| instance.begin_call().offers(purpose))
+    }
+
+    fn judge(purpose: Purpose, whole_gangs: bool, asker: u32, candidates: Vec<u32>) -> Vec<Stance> {
         Self::with(|instance| {
             let plugin = instance.begin_call();
-            let eviction = Eviction::new(purpose, asker, chosen);
+            let eviction = Eviction { purpose, whole_gangs, asker: Job::new(asker) };
             candidates.into_iter().map(|pod| plugin.stance(&eviction, &Pod::new(pod))).collect()
         })
     }

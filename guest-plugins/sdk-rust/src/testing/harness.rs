@@ -226,7 +226,8 @@ impl<P: Evict> Harness<P> {
         for pod in &before {
             self.add(pod.clone().evicted());
         }
-        let eviction = Eviction::new(purpose, self.job_id(asker), chosen);
+        let eviction =
+            Eviction { purpose, whole_gangs: false, asker: Job::new(self.job_id(asker)) };
         let stance =
             self.with_pod(candidate, |plugin, candidate| plugin.stance(&eviction, candidate));
         for pod in before {

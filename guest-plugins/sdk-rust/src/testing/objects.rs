@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    HostPort, NodeRequirements, NodeTerm, PreferredNodeTerm, Protocol, QueueAmount, Resource,
-    Resources, Taint, TaintEffect, TermKind, Toleration,
+    Budget, HostPort, NodeRequirements, NodeTerm, PreferredNodeTerm, Protocol, QueueAmount,
+    Resource, Resources, Taint, TaintEffect, TermKind, Toleration,
 };
 
 #[derive(Clone, Default)]
@@ -119,6 +119,7 @@ pub struct TestPod {
     pub(super) images: Vec<String>,
     pub(super) peer_terms: Vec<PeerTerm>,
     pub(super) spreads: Vec<TestSpread>,
+    pub(super) budgets: Vec<Budget>,
 }
 
 /// A label that a pod of the same namespace must have.
@@ -133,6 +134,12 @@ pub(super) struct PeerTerm {
 }
 
 impl TestPod {
+    /// Puts it under a PodDisruptionBudget that lets so many more pods go.
+    pub fn budget(mut self, name: &str, allowed: u32) -> Self {
+        self.budgets.push(Budget { name: name.into(), allowed });
+        self
+    }
+
     /// Sets its namespace.
     pub fn namespace(self, namespace: &str) -> Self {
         Self { namespace: Some(namespace.into()), ..self }
@@ -304,9 +311,15 @@ pub struct TestJob {
     pub(super) minimum: Amounts,
     pub(super) admitted: bool,
     pub(super) unfit: bool,
+    pub(super) deadline: Option<f64>,
 }
 
 impl TestJob {
+    /// Sets the longest `activeDeadlineSeconds` of its pending pods.
+    pub fn deadline(self, seconds: f64) -> Self {
+        Self { deadline: Some(seconds), ..self }
+    }
+
     /// Sets its queue. A queue that has not been added gets the defaults.
     pub fn queue(self, queue: &str) -> Self {
         Self { queue: Some(queue.into()), ..self }

@@ -4,6 +4,7 @@
 //! No check here may refuse what a server accepts: a running pod that is refused takes up no room.
 
 mod affinity;
+mod budget;
 mod error;
 mod fields;
 mod group;
@@ -46,6 +47,7 @@ pub fn parse_unshared(kind: Kind, bytes: &[u8]) -> Result<Object, FieldError> {
         Kind::Node => Object::Node(manifest(bytes)?.into_node()?),
         Kind::PodGroup => Object::PodGroup(manifest(bytes)?.into_group()?),
         Kind::Queue => Object::Queue(manifest(bytes)?.into_queue()?),
+        Kind::PodDisruptionBudget => Object::PodDisruptionBudget(manifest(bytes)?.into_budget()?),
         Kind::Namespace => Object::Namespace(manifest(bytes)?.into_namespace()?),
         Kind::PriorityClass => {
             Object::PriorityClass(from_json::<Section<ClassManifest>>(bytes)?.0.into_class()?)

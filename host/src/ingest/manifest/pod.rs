@@ -128,6 +128,7 @@ pub(super) struct Status {
     pub init_container_statuses: Sections<ContainerStatus>,
     phase: Scalar,
     start_time: Option<Timestamp>,
+    nominated_node_name: Scalar,
     conditions: Sections<Condition>,
 }
 
@@ -170,6 +171,7 @@ impl Manifest<Spec, Status> {
             node: self.spec.node_name().map(Into::into),
             phase: self.status.phase.one_of("status.phase", &phases)?,
             started: self.status.start_time,
+            nominated: Some(self.status.0.nominated_node_name.0).filter(|name| !name.is_empty()),
         })
     }
 }

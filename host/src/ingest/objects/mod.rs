@@ -1,5 +1,6 @@
 //! Kubernetes and Volcano objects, cut down to what scheduling needs and with defaults applied.
 
+mod budget;
 mod group;
 mod meta;
 mod node;
@@ -7,6 +8,7 @@ mod pod;
 mod selector;
 mod text_map;
 
+pub use budget::{BudgetLimit, DisruptionBudget, Portion};
 pub use group::{GroupPhase, PodGroup, Queue};
 pub use meta::{Meta, Owner, Quantities, Text};
 pub use node::{Image, Node, Taint, TaintEffect};
@@ -47,6 +49,7 @@ pub enum Object {
     PriorityClass(PriorityClass),
     PodGroup(PodGroup),
     Queue(Queue),
+    PodDisruptionBudget(DisruptionBudget),
 }
 
 /// The kinds of [`Object`].
@@ -56,6 +59,7 @@ pub enum Kind {
     Namespace,
     PriorityClass,
     Queue,
+    PodDisruptionBudget,
     Node,
     PodGroup,
     Pod,
@@ -71,6 +75,7 @@ impl Object {
             Self::PriorityClass(_) => Kind::PriorityClass,
             Self::PodGroup(_) => Kind::PodGroup,
             Self::Queue(_) => Kind::Queue,
+            Self::PodDisruptionBudget(_) => Kind::PodDisruptionBudget,
         }
     }
 
@@ -82,6 +87,7 @@ impl Object {
             | Self::Namespace(Namespace { meta })
             | Self::PriorityClass(PriorityClass { meta, .. })
             | Self::PodGroup(PodGroup { meta, .. })
+            | Self::PodDisruptionBudget(DisruptionBudget { meta, .. })
             | Self::Queue(Queue { meta, .. }) => meta,
         }
     }
@@ -94,6 +100,7 @@ impl Object {
             | Self::Namespace(Namespace { meta })
             | Self::PriorityClass(PriorityClass { meta, .. })
             | Self::PodGroup(PodGroup { meta, .. })
+            | Self::PodDisruptionBudget(DisruptionBudget { meta, .. })
             | Self::Queue(Queue { meta, .. }) => meta,
         }
     }

@@ -19,6 +19,8 @@ pub struct Pod {
     pub phase: PodPhase,
     /// `status.startTime`.
     pub started: Option<Timestamp>,
+    /// `status.nominatedNodeName`.
+    pub nominated: Option<Text>,
 }
 
 /// A pod's `status.phase`.

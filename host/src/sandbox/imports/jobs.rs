@@ -9,7 +9,12 @@ use crate::snapshot::{Counts, JobEntry, JobId, QueueId, Snapshot};
 
 impl From<Counts> for jobs::MemberCounts {
     fn from(counts: Counts) -> Self {
-        Self { ready: counts.ready(), pipelined: 0, pending: counts.pending + counts.gated }
+        Self {
+            ready: counts.ready(),
+            pipelined: 0,
+            pending: counts.pending + counts.gated,
+            leaving: counts.releasing,
+        }
     }
 }
 
@@ -33,13 +38,26 @@ impl Context {
 
 impl jobs::Host for Context {
     fn spec(&mut self, job: u32) -> Result<jobs::JobSpec> {
-        let (snapshot, entry, group, queue) = self.job_spec(job)?;
+        let (snapshot, _, group, queue) = self.job_spec(job)?;
         Ok(jobs::JobSpec {
             queue: queue.0,
             priority: snapshot.job_priority(JobId(job)),
-            created: seconds(entry.created()),
             min_member: group.min_member,
         })
+    }
+
+    fn created(&mut self, job: u32) -> Result<f64> {
+        Ok(seconds(self.job_spec(job)?.1.created()))
+    }
+
+    fn deadline(&mut self, job: u32) -> Result<Option<f64>> {
+        self.reads.state.anything = true;
+        let (snapshot, entry, ..) = self.job_spec(job)?;
+        let mut deadlines =
+            entry.pending_pods.iter().map(|pod| snapshot.pods[*pod].object.spec.deadline_seconds);
+        let longest = deadlines
+            .try_fold(None, |longest: Option<i64>, own| own.map(|own| longest.max(Some(own))));
+        Ok(longest.flatten().map(|seconds| seconds as f64))
     }
 
     fn name(&mut self, job: u32) -> Result<String> {

@@ -167,6 +167,16 @@ impl pods::Host for Context {
         Ok(snapshot.jobs[job].queue.ok_or_else(|| format_err!("pod {pod} has no queue"))?.0)
     }
 
+    fn started(&mut self, pod: u32) -> Result<Option<f64>> {
+        Ok(self.pod_noting(pod, |_| false)?.1.since.map(seconds))
+    }
+
+    fn budgets(&mut self, pod: u32) -> Result<Vec<pods::Budget>> {
+        self.reads.state.anything = true;
+        let budgets = self.pod(pod, Facet::Identity)?.0.budgets_of(PodId(pod));
+        Ok(budgets.map(|(name, allowed)| pods::Budget { name: name.into(), allowed }).collect())
+    }
+
     /// The pod in question has none, so this reads no part of it.
     fn node(&mut self, pod: u32) -> Result<Option<u32>> {
         Ok(self.pod_noting(pod, |_| false)?.1.standing.node().map(|node| node.0))

@@ -18,7 +18,7 @@ macro_rules! getters {
 pub(crate) mod pods {
     use crate::bindings::imports::types::Amount;
     use crate::testing::world::{id_of, serve};
-    use crate::{HostPort, NodeRequirements, PreferredNodeTerm, Toleration};
+    use crate::{Budget, HostPort, NodeRequirements, PreferredNodeTerm, Toleration};
 
     getters! { pods:
         requests() -> Vec<Amount> = |_, pod| pod.requests().0;
@@ -42,6 +42,8 @@ pub(crate) mod pods {
             id_of(&world.queues, world.jobs[id_of(&world.jobs, pod.job_name()) as usize].queue_name())
         };
         node() -> Option<u32> = |world, pod| world.node_of(pod);
+        started() -> Option<f64> = |_, pod| pod.node.as_ref().map(|_| pod.meta.created);
+        budgets() -> Vec<Budget> = |_, pod| pod.budgets.clone();
     }
 }
 
@@ -58,14 +60,15 @@ pub(crate) mod jobs {
         spec() -> JobSpec = |world, job| JobSpec {
             queue: id_of(&world.queues, job.queue_name()),
             priority: job.priority,
-            created: job.meta.created,
             min_member: job.min_member.unwrap_or(1),
         };
+        created() -> f64 = |_, job| job.meta.created;
+        deadline() -> Option<f64> = |_, job| job.deadline;
         name() -> String = |_, job| job.meta.name.clone();
         namespace() -> String = |world, job| world.pods_of(job).next().map_or("default", TestPod::namespace_name).into();
         label(key: &str) -> Option<String> = |_, job| job.meta.labels.get(key).cloned();
         annotation(key: &str) -> Option<String> = |_, job| job.meta.annotations.get(key).cloned();
-        members() -> MemberCounts = |world, job| count(world.pods_of(job));
+        members() -> MemberCounts = |world, job| count(world.pods.iter().filter(|pod| pod.job_name() == job.meta.name));
         roles() -> Vec<Role> = |world, job| names(world, job).iter().map(|name| role(world, job, name)).collect();
         role_names() -> Vec<String> = |world, job| names(world, job).into_iter().collect();
         amounts(which: JobAmount) -> Vec<Amount> = |world, job| world.job_amount(job, which).0;
@@ -81,9 +84,10 @@ pub(crate) mod jobs {
     }
 
     fn count<'a>(pods: impl Iterator<Item = &'a TestPod>) -> MemberCounts {
-        let mut counts = MemberCounts { ready: 0, pipelined: 0, pending: 0 };
+        let mut counts = MemberCounts { ready: 0, pipelined: 0, pending: 0, leaving: 0 };
         for pod in pods {
             match pod.node {
+                None if pod.evicted => counts.leaving += 1,
                 None => counts.pending += 1,
                 Some(_) if pod.pipelined => counts.pipelined += 1,
                 Some(_) => counts.ready += 1,
