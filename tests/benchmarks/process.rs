@@ -39,7 +39,6 @@ pub fn simulate(arguments: &[&OsStr]) -> Run {
     let began = Instant::now();
     let mut command = Command::new(env!("CARGO_BIN_EXE_scoria"));
     command.args(["simulate", "-o", "json"]).args(arguments).stdout(Stdio::piped());
-    #[expect(clippy::zombie_processes, reason = "`wait4` waits for it")]
     let mut child = command.spawn().unwrap();
     let output: Output =
         serde_json::from_reader(BufReader::new(child.stdout.take().unwrap())).unwrap();

@@ -139,7 +139,8 @@ impl Scheduler {
 
     fn describe(&self, hold: Hold) -> Waiting {
         match hold {
-            Hold::Refused(step, Objection { plugin, refusal }) => {
+            Hold::Refused(step, objection) => {
+                let Objection { plugin, refusal } = *objection;
                 let reason = match refusal.reason.as_str() {
                     _ if refusal.more_nodes_help => UNSCHEDULABLE,
                     "" | UNSCHEDULABLE => "Rejected",

@@ -42,7 +42,7 @@ impl Step {
 
 #[derive(Debug)]
 pub enum Hold {
-    Refused(Step, Objection),
+    Refused(Step, Box<Objection>),
     /// Its queue allows it only once nothing else can be placed.
     Deferred,
     /// Too few of its pods can be placed at all to make up the gang.

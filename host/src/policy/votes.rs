@@ -25,7 +25,7 @@ pub enum Verdict {
     /// Only when nothing else can be placed.
     LastResort,
     /// Wait.
-    No(Objection),
+    No(Box<Objection>),
 }
 
 impl Policy {
@@ -49,7 +49,9 @@ impl Policy {
                     seats.remove(next);
                     continue;
                 }
-                Some(Vote::Reject(refusal)) => return Ok(Verdict::No(objection(refusal))),
+                Some(Vote::Reject(refusal)) => {
+                    return Ok(Verdict::No(Box::new(objection(refusal))));
+                }
                 Some(Vote::LastResort) => verdict = Verdict::LastResort,
                 Some(Vote::Permit) if matches!(question, Question::Enqueueable(_)) => {
                     last_tier = seat.tier
