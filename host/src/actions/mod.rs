@@ -27,7 +27,7 @@ pub use hold::Step;
 use crate::ingest::conf::{Action, Conf};
 use crate::policy::Policy;
 use crate::sandbox::{Library, LoadError};
-use crate::snapshot::{Settings, Snapshot};
+use crate::snapshot::{JobId, Settings, Snapshot};
 use waitlist::Waitlist;
 
 /// How a scheduler runs.
@@ -103,6 +103,13 @@ impl Scheduler {
     /// When a cycle should run even if nothing changes.
     pub fn next_wake(&self) -> Option<Timestamp> {
         self.waitlist.next_timer()
+    }
+
+    /// The jobs for which [`Self::waiting`] may have another answer since the last call. Some may be
+    /// gone. A driver that runs no cycles must call this, or the record of changes grows.
+    pub fn take_stirred(&mut self) -> impl Iterator<Item = JobId> + use<> {
+        self.spread_news();
+        std::mem::take(&mut self.waitlist.woken).into_iter()
     }
 
     /// Runs the conf's actions on the jobs that something has changed for.

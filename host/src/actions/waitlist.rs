@@ -56,6 +56,8 @@ pub struct Waitlist {
     back_offs: HashMap<JobId, BackOff>,
     /// The job's revision and the nodes' shapes when it was last judged fit or unfit.
     pub fit_judged: HashMap<JobId, (Stamp, Stamp)>,
+    /// The jobs woken since a driver last asked.
+    pub woken: HashSet<JobId>,
 }
 
 impl Waitlist {
@@ -75,6 +77,7 @@ impl Waitlist {
 
     pub fn wake(&mut self, job: JobId) {
         self.unfile(job);
+        self.woken.insert(job);
         ACTIONS.into_iter().for_each(|action| self.wake_for(action, job));
     }
 
