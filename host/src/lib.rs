@@ -4,6 +4,7 @@
 
 pub mod actions;
 pub mod cli;
+pub mod cluster;
 pub mod crds;
 pub mod files;
 pub mod ingest;

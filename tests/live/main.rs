@@ -6,3 +6,6 @@ pub mod harness;
 
 mod chart;
 mod crds;
+mod explain;
+mod operation;
+mod status;

@@ -123,7 +123,7 @@ fn bad_arguments_exit_2() {
     refused(&["simulate", "--plugin", "mine"], "NAME=FILE");
     refused(&["simulate", "--plugin", "mine=text.wasm"], "not WebAssembly");
     refused(&["simulate", "--plugin-data", "gang=absent"], "absent");
-    refused(&["explain", "j"], "live cluster");
+    refused(&["explain", "j", "--kubeconfig", "absent"], "--kubeconfig \"absent\"");
     refused(&["explain", "absent", EXAMPLE], "default/absent");
 }
 

@@ -36,7 +36,12 @@ pub struct Waiting {
 }
 
 impl Waiting {
-    fn new(step: Step, reason: &str, message: String, advice: impl Into<String>) -> Self {
+    pub(crate) fn new(
+        step: Step,
+        reason: &str,
+        message: String,
+        advice: impl Into<String>,
+    ) -> Self {
         let (reason, advice) = (reason.into(), advice.into());
         Self { pods: Vec::new(), step, plugin: None, reason, message, advice, nodes: Vec::new() }
     }

@@ -1,14 +1,18 @@
 //! `scoria explain`.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+use jiff::SignedDuration;
 
 use super::Refused;
 use super::offline::RunFlags;
 use super::page::{Page, counted, listing, span, tally};
+use super::run::Scope;
+use crate::cluster::Access;
 use crate::policy::{NodeScore, ScoreSheet};
 use crate::simulator::report::{Cause, JobReport, PodReport, Report};
 
@@ -20,24 +24,47 @@ pub struct Arguments {
     /// A Volcano Job, a PodGroup or a pod
     #[arg(value_name = "[NAMESPACE/]JOB")]
     job: String,
-    /// YAML or JSON files, folders, or - for standard input
-    #[arg(value_name = "PATH")]
+    /// YAML or JSON files, folders, or - for standard input [default: the live cluster]
+    #[arg(value_name = "PATH", conflicts_with_all = ["Access", "Scope"])]
     paths: Vec<PathBuf>,
     #[command(flatten)]
     run: RunFlags,
+    #[command(flatten, next_help_heading = "For the live cluster")]
+    access: Access,
+    #[command(flatten)]
+    scope: Scope,
+}
+
+/// The time that an explanation speaks of.
+#[derive(Clone, Copy)]
+enum Moment {
+    /// The end of a simulation.
+    End(SignedDuration),
+    /// The present of a live cluster, in which nothing is placed for real.
+    Now,
+}
+
+impl fmt::Display for Moment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::End(time) => write!(f, "at {}", span(*time)),
+            Self::Now => f.write_str("now"),
+        }
+    }
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    if arguments.paths.is_empty() {
-        let message =
-            "explaining a job in a live cluster is not supported yet; give the manifests as PATHs";
-        return Err(Refused(message.into()).into());
-    }
     let (namespace, name) = match arguments.job.split_once('/') {
         Some((namespace, name)) => (Some(namespace), name),
         None => (None, arguments.job.as_str()),
     };
-    let report = arguments.run.simulate(&arguments.paths, Some(name))?.report;
+    let (report, end) = if arguments.paths.is_empty() {
+        (arguments.run.inspect(&arguments.access, &arguments.scope, name)?, Moment::Now)
+    } else {
+        let report = arguments.run.simulate(&arguments.paths, Some(name))?.report;
+        let end = Moment::End(report.ended_at.0);
+        (report, end)
+    };
     let namespace = namespace.map_or_else(|| namespace_of(&report, name), Ok)?;
 
     let mut page = Page::default();
@@ -49,15 +76,17 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         jobs.max_by_key(|(_, job)| (job.deleted_at.is_none(), job.kind == "Job"))
     {
         let pods: Vec<_> = report.pods.iter().filter(|pod| pod.job == Some(row)).collect();
-        explain_job(&mut page, &report, job, &pods);
+        explain_job(&mut page, end, job, &pods);
     } else if let Some(pod) = pod {
-        explain_pod(&mut page, &report, pod);
+        explain_pod(&mut page, &report, end, pod);
     } else {
-        let end = span(report.ended_at.0);
-        return Err(Refused(format!(
-            "there is no Job, PodGroup or pod {namespace}/{name} when the run ends, at {end}"
-        ))
-        .into());
+        let when = match end {
+            Moment::End(_) => format!("when the run ends, {end}"),
+            Moment::Now => "in the cluster".into(),
+        };
+        return Err(
+            Refused(format!("there is no Job, PodGroup or pod {namespace}/{name} {when}")).into()
+        );
     }
     Ok(page.print()?)
 }
@@ -82,15 +111,14 @@ fn namespace_of<'a>(report: &'a Report, name: &str) -> Result<&'a str, Refused> 
     }
 }
 
-fn explain_job(page: &mut Page, report: &Report, job: &JobReport, pods: &[&PodReport]) {
-    let (title, end) =
-        (format!("{} {}/{}", job.kind, job.namespace, job.name), span(report.ended_at.0));
+fn explain_job(page: &mut Page, end: Moment, job: &JobReport, pods: &[&PodReport]) {
+    let title = format!("{} {}/{}", job.kind, job.namespace, job.name);
     page.line(match job.deleted_at {
-        _ if job.is_missing => format!("{title} does not exist at {end}."),
+        _ if job.is_missing => format!("{title} does not exist {end}."),
         Some(time) => {
             format!("{title} was {} when it was deleted, at {}.", job.phase, span(time.0))
         }
-        None => format!("{title}, in queue {}, is {} at {end}.", job.queue, job.phase),
+        None => format!("{title}, in queue {}, is {} {end}.", job.queue, job.phase),
     });
     let tasks = job.task_status_count.iter().map(|(task, counts)| {
         (
@@ -130,7 +158,7 @@ fn explain_job(page: &mut Page, report: &Report, job: &JobReport, pods: &[&PodRe
         explain_cause(page, cause);
     }
     let placed: Vec<_> = pods.iter().filter(|pod| pod.node.is_some()).collect();
-    placed.iter().take(MOST_PODS).for_each(|pod| explain_placement(page, pod));
+    placed.iter().take(MOST_PODS).for_each(|pod| explain_placement(page, end, pod));
     if placed.len() > MOST_PODS {
         page.heading(format!(
             "... and {}; explain one by its own name.",
@@ -139,22 +167,16 @@ fn explain_job(page: &mut Page, report: &Report, job: &JobReport, pods: &[&PodRe
     }
 }
 
-fn explain_pod(page: &mut Page, report: &Report, pod: &PodReport) {
+fn explain_pod(page: &mut Page, report: &Report, end: Moment, pod: &PodReport) {
     let job = pod.job.map(|row| &report.jobs[row]).filter(|job| !job.is_missing);
     let job = job
         .map(|job| format!(", of {} {} in queue {},", job.kind, job.name, job.queue))
         .unwrap_or_default();
-    page.line(format!(
-        "Pod {}/{}{job} is {} at {}.",
-        pod.namespace,
-        pod.name,
-        pod.phase,
-        span(report.ended_at.0)
-    ));
+    page.line(format!("Pod {}/{}{job} is {} {end}.", pod.namespace, pod.name, pod.phase));
     if let Some(cause) = &pod.cause {
         explain_cause(page, cause);
     }
-    explain_placement(page, pod);
+    explain_placement(page, end, pod);
 }
 
 fn explain_cause(page: &mut Page, cause: &Cause) {
@@ -175,17 +197,20 @@ fn explain_cause(page: &mut Page, cause: &Cause) {
     );
 }
 
-fn explain_placement(page: &mut Page, pod: &PodReport) {
+fn explain_placement(page: &mut Page, end: Moment, pod: &PodReport) {
     let (Some(node), Some(time)) = (&pod.node, pod.bound_at) else { return };
     let Some(ScoreSheet { chosen, runner_up, candidates }) = pod.scores.as_deref() else {
-        return page.heading(format!("Pod {} came with its node, {node}.", pod.name));
+        return page.heading(match end {
+            Moment::End(_) => format!("Pod {} came with its node, {node}.", pod.name),
+            Moment::Now => format!("Pod {} is bound to {node}.", pod.name),
+        });
     };
     let passed = counted(*candidates, "node");
-    page.heading(format!(
-        "Pod {} went to {node} at {}; {passed} could take it.",
-        pod.name,
-        span(time.0)
-    ));
+    let goes = match end {
+        Moment::End(_) => format!("went to {node} at {}", span(time.0)),
+        Moment::Now => format!("would go to {node}"),
+    };
+    page.heading(format!("Pod {} {goes}; {passed} could take it.", pod.name));
     let row = |label: &str, cell: &dyn Fn(&NodeScore) -> String| {
         [label.into(), cell(chosen), runner_up.as_ref().map(cell).unwrap_or_default()]
     };

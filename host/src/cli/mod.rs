@@ -8,6 +8,7 @@ mod offline;
 mod page;
 mod plugins;
 mod progress;
+mod run;
 mod simulate;
 mod summary;
 
@@ -15,9 +16,9 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use tracing::level_filters::LevelFilter;
 use tracing_subscriber::EnvFilter;
 
+use crate::cluster::AccessError;
 use crate::files::BadInput;
 use crate::ingest::manifest::Printable;
 use crate::sandbox::{COMPILE_COMMAND, LoadError, serve_compile};
@@ -38,6 +39,8 @@ enum Command {
     Simulate(simulate::Arguments),
     /// Say why a job waits, or why its pods got their nodes
     Explain(explain::Arguments),
+    /// Schedule a cluster, in place of Volcano's scheduler
+    Run(Box<run::Arguments>),
     /// Work with a scheduler conf
     #[command(subcommand)]
     Conf(conf::Command),
@@ -54,11 +57,15 @@ struct Refused(String);
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
-    start_logging();
+    let command = Cli::parse_from(std::env::args_os().map(run::with_dashes)).command;
+    match &command {
+        Command::Run(arguments) => start_logging(&arguments.log_filter(), arguments.logs_json()),
+        _ => start_logging("info,kube_client=off", false),
+    }
     let outcome = match command {
         Command::Simulate(arguments) => simulate::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
+        Command::Run(arguments) => run::run(&arguments),
         Command::Conf(command) => conf::run(&command),
         Command::Crds => crds::run(),
         Command::Compile => match serve_compile() {
@@ -75,7 +82,10 @@ pub fn main() -> ExitCode {
         // The reader, such as `head`, has all that it wants.
         return ExitCode::SUCCESS;
     }
-    let is_bad_input = error.is::<BadInput>() || error.is::<LoadError>() || error.is::<Refused>();
+    let is_bad_input = error.is::<BadInput>()
+        || error.is::<LoadError>()
+        || error.is::<Refused>()
+        || error.is::<AccessError>();
     let code = if is_bad_input { BAD_INPUT.into() } else { ExitCode::FAILURE };
     fail(&format!("error: {}", Printable(&format!("{error:#}"))), code)
 }
@@ -87,12 +97,16 @@ fn fail(message: &str, code: ExitCode) -> ExitCode {
 }
 
 /// Logs go to standard error. `RUST_LOG` sets how much.
-fn start_logging() {
-    let filter =
-        EnvFilter::builder().with_default_directive(LevelFilter::INFO.into()).from_env_lossy();
+fn start_logging(default: &str, as_json: bool) {
+    let filter = EnvFilter::new(std::env::var("RUST_LOG").as_deref().unwrap_or(default));
     let log = tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(io::stderr)
         .log_internal_errors(false);
-    log.with_ansi(io::stderr().is_terminal()).with_target(false).init();
+    let log = log.with_target(false);
+    if as_json {
+        log.json().flatten_event(true).init()
+    } else {
+        log.with_ansi(io::stderr().is_terminal()).init()
+    }
 }

@@ -1,4 +1,4 @@
-//! A simulation from files, as `simulate` and `explain` both run it.
+//! Runs the scheduler without effect, as `simulate` and `explain` both do.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -7,15 +7,20 @@ use std::time::Instant;
 use anyhow::Result;
 use jiff::SignedDuration;
 
+use super::Refused;
 use super::plugins::{NamedConf, PluginFlags};
 use super::progress::ProgressLine;
-use crate::actions::Options;
+use super::run::Scope;
+use crate::actions::{Options, Scheduler};
+use crate::cluster::{self, Access};
 use crate::files;
 use crate::ingest::conf::Conf;
 use crate::ingest::duration;
 use crate::ingest::manifest::Printable;
+use crate::sandbox::Library;
 use crate::simulator::Simulation;
 use crate::simulator::report::{Report, WallTime};
+use crate::snapshot::Settings;
 
 const EXAMPLE: &str = include_str!("../../../examples/clusters/gpu-cluster.yaml");
 
@@ -57,31 +62,16 @@ impl RunFlags {
         let library = self.plugins.library()?;
 
         let began = Instant::now();
-        let given = self
-            .conf
-            .as_ref()
-            .map(|path| files::read_conf(path).map(|conf| (path.display().to_string(), conf)));
-        let given = given.transpose()?;
+        let given = self.given_conf()?;
         let input = match (paths, &given) {
             ([], _) => files::read_text("the example", EXAMPLE)?,
             (_, Some(_)) => files::read_without_conf(paths)?,
             (_, None) => files::read(paths)?,
         };
-        let (source, conf) =
-            given.or(input.conf).unwrap_or_else(|| ("the default conf".into(), Conf::builtin()));
-        let conf = NamedConf { source, conf };
         let load_seconds = began.elapsed().as_secs_f64();
 
         let began = Instant::now();
-        let options = Options {
-            checking: self.no_memo,
-            fault_retries: Some(FAULT_RETRIES),
-            ..Options::default()
-        };
-        let scheduler = conf.start(&library, options)?;
-        for note in self.plugins.notes(&conf.conf, &scheduler) {
-            tracing::warn!("{}", Printable(&note));
-        }
+        let scheduler = self.start(given.or(input.conf), &library, Settings::default())?;
         let mut simulation = Simulation::new(scheduler, input.objects, input.jobs)?;
         if let Some(name) = scored {
             simulation.keep_scores_of(name);
@@ -90,5 +80,44 @@ impl RunFlags {
         simulation.run(self.until, &mut |progress| line.show(progress));
         let wall_time = WallTime { load_seconds, schedule_seconds: began.elapsed().as_secs_f64() };
         Ok(Run { report: simulation.into_report(), wall_time, skipped: input.skipped })
+    }
+
+    /// Reports on whatever is called `name` in the live cluster, as it is now.
+    pub fn inspect(&self, access: &Access, scope: &Scope, name: &str) -> Result<Report> {
+        if self.until.is_some() {
+            return Err(
+                Refused("--until needs PATHs: a live cluster is not simulated".into()).into()
+            );
+        }
+        let (library, given) = (self.plugins.library()?, self.given_conf()?);
+        let mut reading = cluster::read(access, given.is_none())?;
+        let found = reading.conf.take().map(|(source, conf)| match conf {
+            Ok(conf) => Ok((source, conf)),
+            Err(why) => Err(Refused(format!("{source}: {why}; name another conf with --conf"))),
+        });
+        let scheduler = self.start(given.or(found.transpose()?), &library, scope.settings())?;
+        Ok(reading.report(scheduler, scope.node_selector.clone(), name))
+    }
+
+    fn given_conf(&self) -> Result<Option<(String, Conf)>> {
+        let read = |path: &PathBuf| Ok((path.display().to_string(), files::read_conf(path)?));
+        self.conf.as_ref().map(read).transpose()
+    }
+
+    fn start(
+        &self,
+        conf: Option<(String, Conf)>,
+        library: &Library,
+        settings: Settings,
+    ) -> Result<Scheduler> {
+        let (source, conf) = conf.unwrap_or_else(|| ("the default conf".into(), Conf::builtin()));
+        let conf = NamedConf { source, conf };
+        let options =
+            Options { settings, checking: self.no_memo, fault_retries: Some(FAULT_RETRIES) };
+        let scheduler = conf.start(library, options)?;
+        for note in self.plugins.notes(&conf.conf, &scheduler) {
+            tracing::warn!("{}", Printable(&note));
+        }
+        Ok(scheduler)
     }
 }

@@ -34,8 +34,13 @@ fn named_path(text: &str) -> Result<(String, PathBuf), &'static str> {
 impl PluginFlags {
     /// The stock plugins, and those of the flags, compiled.
     pub fn library(&self) -> Result<Library> {
+        self.library_with(&[])
+    }
+
+    /// The same with more plugins, which those of the flags override.
+    pub fn library_with(&self, more: &[(String, PathBuf)]) -> Result<Library> {
         let mut library = Library::stock();
-        for (name, file) in &self.plugins {
+        for (name, file) in more.iter().chain(&self.plugins) {
             let scoria = std::env::current_exe()
                 .context("cannot find this program, to compile plugins with")?;
             library.add_file(name, file, &Compiler::new(scoria))?;

@@ -13,9 +13,9 @@ use super::pods::{PodKey, PodRecord};
 use super::report::{Cause, FaultReport, JobReport, PodReport, Refusals, Report, Seconds};
 use crate::actions::{Step, Waiting};
 use crate::ingest::job::Phase;
-use crate::ingest::objects::GroupPhase;
+use crate::ingest::objects::{GroupPhase, Pod, PodPhase};
 use crate::jobs::Counts;
-use crate::snapshot::{JobEntry, JobId, PodId};
+use crate::snapshot::{JobEntry, JobId, PodId, Snapshot};
 
 impl Simulation {
     /// The state now, with the reason why each waiting job waits.
@@ -155,19 +155,10 @@ impl Simulation {
         }
     }
 
-    /// Why a pod of another scheduler has no node.
     fn stranger(&self, record: &PodRecord) -> Option<Arc<Cause>> {
         let snapshot = self.scheduler.snapshot();
         let pod = &snapshot.pods[record.id?].object;
-        (pod.node.is_none() && !record.is_finished() && !snapshot.is_ours(pod)).then(|| {
-            Arc::new(Cause {
-                step: Step::Intake.name(),
-                reason: "OtherScheduler".into(),
-                message: format!("the pod names another scheduler, {:?}", pod.spec.scheduler),
-                advice: "Set its schedulerName to volcano or scoria.".into(),
-                ..Cause::default()
-            })
-        })
+        Cause::of_stranger(snapshot, pod).map(Arc::new)
     }
 
     fn describe_pod(
@@ -207,6 +198,20 @@ fn by_phase(counts: Counts) -> Vec<(&'static str, u32)> {
         ("Unknown", unknown),
     ];
     counts.into_iter().filter(|(_, count)| *count > 0).collect()
+}
+
+impl Cause {
+    /// Why a pod of another scheduler has no node.
+    pub(crate) fn of_stranger(snapshot: &Snapshot, pod: &Pod) -> Option<Self> {
+        let has_ended = matches!(pod.phase, PodPhase::Succeeded | PodPhase::Failed);
+        (pod.node.is_none() && !has_ended && !snapshot.is_ours(pod)).then(|| Self {
+            step: Step::Intake.name(),
+            reason: "OtherScheduler".into(),
+            message: format!("the pod names another scheduler, {:?}", pod.spec.scheduler),
+            advice: "Set its schedulerName to volcano or scoria.".into(),
+            ..Self::default()
+        })
+    }
 }
 
 impl From<Waiting> for Cause {

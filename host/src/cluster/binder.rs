@@ -1,0 +1,266 @@
+//! Sees each decided bind through, until the pod's watch shows it or it is given up.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::hash::BuildHasher;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use foldhash::HashMap;
+use foldhash::fast::FixedState;
+use http::StatusCode;
+use serde_json::Value;
+
+use super::api::{Failure, WRITE_TIME, back_off};
+use super::outbox::{Call, Purpose, Write};
+use super::sources::{Key, Resource};
+use crate::actions::Placement;
+use crate::ingest::objects::{HostPort, Kind, Node, Text};
+use crate::snapshot::{NodeId, PodId, Snapshot};
+
+const LONGEST_REST: Duration = Duration::from_secs(10);
+/// The watch normally settles a conflict long before this.
+const CONFLICT_REST: Duration = Duration::from_secs(1);
+/// After this many refusals, about half a minute, the pod is placed afresh.
+const MOST_REFUSALS: u32 = 10;
+
+/// One decided bind. Pod ids are reused, and tickets are not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ticket {
+    serial: u64,
+    pub pod: PodId,
+}
+
+struct Bind {
+    ticket: Ticket,
+    uid: Text,
+    node: NodeId,
+    /// The node's [`shape`] when the bind was decided.
+    shape: Option<u64>,
+    attempts: u32,
+    refusals: u32,
+    /// An attempt may have succeeded unseen. From this moment on, a read of the pod can tell.
+    doubt: Option<Instant>,
+}
+
+/// What a bind needs next.
+enum Step {
+    Send,
+    Rest(Instant),
+    /// Learn whether an earlier attempt succeeded, before its room is freed.
+    Check,
+    GiveUp,
+}
+
+#[derive(Default)]
+pub struct Binder {
+    binds: HashMap<PodId, Bind>,
+    /// Decisions of which nothing has been sent.
+    unstarted: VecDeque<Vec<Ticket>>,
+    /// The rest of the decision that is being sent.
+    started: VecDeque<Ticket>,
+    resting: BTreeSet<(Instant, Ticket)>,
+    issued: u64,
+}
+
+impl Binder {
+    pub fn add(&mut self, snapshot: &Snapshot, placements: &[Placement]) {
+        let issue = |&Placement { pod, node, .. }| {
+            self.issued += 1;
+            let ticket = Ticket { serial: self.issued, pod };
+            let uid = snapshot.pods[pod].object.meta.uid.clone();
+            let shape = shape(snapshot, node);
+            let bind = Bind { ticket, uid, node, shape, attempts: 0, refusals: 0, doubt: None };
+            self.binds.insert(pod, bind);
+            ticket
+        };
+        let tickets = placements.iter().map(issue).collect();
+        self.unstarted.push_back(tickets);
+    }
+
+    /// The binds that no watch has shown yet.
+    pub fn unsettled(&self) -> usize {
+        self.binds.len()
+    }
+
+    /// When [`Self::next`] may have a write.
+    pub fn due(&self, now: Instant) -> Option<Instant> {
+        let is_ready = !self.started.is_empty() || !self.unstarted.is_empty();
+        is_ready.then_some(now).or(self.resting.first().map(|(until, _)| *until))
+    }
+
+    /// Retries go first, so that one gang is complete before the next is begun.
+    pub fn next(&mut self, snapshot: &mut Snapshot, now: Instant) -> Option<Write> {
+        loop {
+            let rested = self.resting.first().is_some_and(|(until, _)| *until <= now);
+            let retry = rested.then(|| self.resting.pop_first()).flatten();
+            let Some(ticket) = retry.map(|(_, ticket)| ticket).or_else(|| self.started.pop_front())
+            else {
+                self.start_decision(snapshot)?;
+                continue;
+            };
+            let Some(bind) = self.bind(ticket) else { continue };
+            match bind.step(snapshot, now) {
+                Step::Send => return Some(bind.attempt(snapshot)),
+                Step::Rest(until) => _ = self.resting.insert((until, ticket)),
+                Step::Check => {
+                    let call = Call::Get(pod_path(snapshot, ticket.pod));
+                    return Some(Write { purpose: Purpose::BindCheck(ticket), call });
+                }
+                Step::GiveUp => self.give_up(snapshot, ticket),
+            }
+        }
+    }
+
+    /// Takes in a change of the pod with this id. Says whether it shows a bind of ours.
+    pub fn observe(&mut self, snapshot: &mut Snapshot, id: PodId) -> bool {
+        let Some(bind) = self.binds.get(&id) else { return false };
+        let pod = snapshot.pods.get(id).filter(|pod| pod.object.meta.uid == bind.uid);
+        let node = pod.and_then(|pod| pod.standing.node());
+        let is_bound = pod.is_some_and(|pod| pod.object.node.is_some());
+        let is_ours = is_bound && node == Some(bind.node) && bind.attempts > 0;
+        if is_bound || node.is_none() {
+            self.binds.remove(&id);
+        } else if pod.is_some_and(|pod| pod.object.meta.deleting) {
+            // The server binds no pod that is being deleted, so no doubt is left.
+            self.forget(snapshot, bind.ticket);
+        }
+        is_ours
+    }
+
+    /// Has a failed attempt made again. Says whether the pod's owner should hear of the failure.
+    pub fn failed(
+        &mut self,
+        ticket: Ticket,
+        failure: &Failure,
+        sent: Instant,
+        now: Instant,
+    ) -> bool {
+        let Some(bind) = self.bind(ticket) else { return false };
+        let mut rest = failure.retry_after().unwrap_or(back_off(bind.attempts, LONGEST_REST));
+        let mut is_news = true;
+        match (failure, failure.code()) {
+            (Failure::Fenced, _) | (_, Some(StatusCode::TOO_MANY_REQUESTS)) => is_news = false,
+            (_, None | Some(StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT)) => {
+                bind.doubt = Some(sent + WRITE_TIME);
+            }
+            _ if failure.is_outdated() => {
+                bind.doubt = bind.doubt.max(Some(now));
+                (rest, is_news) = (rest.max(CONFLICT_REST), bind.attempts > 3);
+            }
+            (_, Some(code)) if code.is_server_error() => bind.doubt = bind.doubt.max(Some(now)),
+            _ => bind.refusals += 1,
+        }
+        self.resting.insert((now + rest, ticket));
+        is_news
+    }
+
+    /// Takes in a read of the pod. If it is bound, gone or replaced, its watch will say so.
+    pub fn checked(&mut self, ticket: Ticket, pod: &Result<Bytes, Failure>, now: Instant) {
+        let Some(bind) = self.bind(ticket) else { return };
+        let pod = pod.as_ref().ok().and_then(|json| serde_json::from_slice::<Value>(json).ok());
+        let is_unbound =
+            |pod: Value| pod["metadata"]["uid"] == *bind.uid && pod["spec"]["nodeName"].is_null();
+        let rest = if pod.is_some_and(is_unbound) {
+            bind.doubt = None;
+            Duration::ZERO
+        } else {
+            CONFLICT_REST
+        };
+        self.resting.insert((now + rest, ticket));
+    }
+
+    /// Takes back every decision of which nothing has been sent.
+    pub fn withdraw_unstarted(&mut self, snapshot: &mut Snapshot) {
+        for ticket in std::mem::take(&mut self.unstarted).into_iter().flatten() {
+            self.forget(snapshot, ticket);
+        }
+    }
+
+    /// A gang is begun only while all of it still fits.
+    fn start_decision(&mut self, snapshot: &mut Snapshot) -> Option<()> {
+        let fits = |ticket: &Ticket| {
+            let bind = self.binds.get(&ticket.pod);
+            bind.is_some_and(|bind| bind.ticket == *ticket && bind.fits(snapshot))
+        };
+        if !self.unstarted.front()?.iter().all(fits) {
+            self.withdraw_unstarted(snapshot);
+        }
+        self.started = self.unstarted.pop_front()?.into();
+        Some(())
+    }
+
+    /// Later decisions go too, so that a gang that is partly bound has the first choice of room.
+    fn give_up(&mut self, snapshot: &mut Snapshot, ticket: Ticket) {
+        let pod = Key::of(&snapshot.pods[ticket.pod].object.meta);
+        tracing::info!(%pod, "its node can no longer take it; it will be placed again");
+        self.forget(snapshot, ticket);
+        self.withdraw_unstarted(snapshot);
+    }
+
+    fn forget(&mut self, snapshot: &mut Snapshot, ticket: Ticket) {
+        if self.bind(ticket).is_some() {
+            self.binds.remove(&ticket.pod);
+            snapshot.forget_bind(ticket.pod);
+        }
+    }
+
+    fn bind(&mut self, ticket: Ticket) -> Option<&mut Bind> {
+        self.binds.get_mut(&ticket.pod).filter(|bind| bind.ticket == ticket)
+    }
+}
+
+impl Bind {
+    fn step(&self, snapshot: &Snapshot, now: Instant) -> Step {
+        match self.doubt {
+            _ if self.refusals < MOST_REFUSALS && self.fits(snapshot) => Step::Send,
+            Some(until) if until > now => Step::Rest(until),
+            Some(_) => Step::Check,
+            None => Step::GiveUp,
+        }
+    }
+
+    /// The pod is already counted on its node, with whatever other schedulers have put there.
+    fn fits(&self, snapshot: &Snapshot) -> bool {
+        let (pod, node) = (&snapshot.pods[self.ticket.pod], &snapshot.nodes.table[self.node]);
+        let spec = &pod.object.spec;
+        let is_taken = |port| clashes(port, &node.ports) > clashes(port, &spec.host_ports);
+        shape(snapshot, self.node) == self.shape
+            && pod.request.iter().all(|(resource, _)| node.free(resource) >= 0)
+            && !spec.host_ports.iter().any(is_taken)
+    }
+
+    fn attempt(&mut self, snapshot: &Snapshot) -> Write {
+        self.attempts += 1;
+        let name = &snapshot.pods[self.ticket.pod].object.meta.name;
+        let binding = serde_json::json!({
+            "apiVersion": "v1",
+            "kind": "Binding",
+            // Without the UID, a new pod of the same name would be bound.
+            "metadata": {"name": name, "uid": self.uid},
+            "target": {"kind": "Node", "name": snapshot.nodes.table[self.node].name},
+        });
+        let path = pod_path(snapshot, self.ticket.pod) + "/binding";
+        let call = Call::Post(path, binding.to_string().into());
+        Write { purpose: Purpose::Bind(self.ticket), call }
+    }
+}
+
+fn pod_path(snapshot: &Snapshot, pod: PodId) -> String {
+    Resource::of(Kind::Pod).path(&Key::of(&snapshot.pods[pod].object.meta))
+}
+
+/// A digest of what filters read of a node, besides its room; `None` if the node is gone.
+fn shape(snapshot: &Snapshot, node: NodeId) -> Option<u64> {
+    let Node { meta, taints, cordoned, unready, .. } =
+        snapshot.nodes.table[node].object.as_ref()?;
+    Some(FixedState::default().hash_one((&meta.uid, &meta.labels, taints, cordoned, unready)))
+}
+
+fn clashes(port: &HostPort, among: &[HostPort]) -> usize {
+    let clashes = |other: &&HostPort| {
+        let is_wildcard = port.address == "0.0.0.0" || other.address == "0.0.0.0";
+        (port.port, port.protocol) == (other.port, other.protocol)
+            && (is_wildcard || port.address == other.address)
+    };
+    among.iter().filter(clashes).count()
+}

@@ -1,0 +1,75 @@
+//! Takes in the cluster's changes.
+
+use std::time::Instant;
+
+use super::{Engine, Role};
+use crate::cluster::change::{Change, Content, Extra, Unreadable};
+use crate::cluster::events::Event;
+use crate::cluster::sources::{Key, Resource, Topic};
+use crate::ingest::objects::Kind;
+use crate::snapshot::PodId;
+
+impl Engine {
+    pub(super) fn take_change(&mut self, Change { topic, key, content }: Change, now: Instant) {
+        let Topic::Objects(kind) = topic else {
+            // When the ConfigMap is deleted, the last good conf stays.
+            if let Content::Conf(offer) = content {
+                self.confs.offer(&mut self.scheduler, offer);
+            }
+            return;
+        };
+        let find_pod = |engine: &Self| {
+            (kind == Kind::Pod)
+                .then(|| engine.scheduler.snapshot().find_pod(&key.namespace, &key.name))?
+        };
+        let former_pod = find_pod(self);
+        let mut shown = None;
+        match content {
+            Content::Object(object, extra) => {
+                self.mirror.put(self.scheduler.snapshot_mut(), &key, object);
+                match extra {
+                    Extra::None => {}
+                    Extra::Json(json) => self.mirror.keep(kind, key.clone(), json),
+                    Extra::Scheduled(condition) => shown = Some(*condition),
+                }
+            }
+            Content::Unreadable(what) => self.set_aside(kind, &key, what),
+            Content::Gone | Content::Conf(_) => {
+                self.mirror.remove(self.scheduler.snapshot_mut(), kind, &key)
+            }
+        }
+        if let Some(pod) = former_pod.or_else(|| find_pod(self)) {
+            if self.binder.observe(self.scheduler.snapshot_mut(), pod) {
+                self.announce_bind(pod, key);
+            }
+            self.status.observe_pod(self.scheduler.snapshot(), pod, shown, now);
+        } else if kind == Kind::Queue {
+            self.status.observe_queues();
+        } else if kind == Kind::PodGroup
+            && let Some(job) = self.scheduler.snapshot().find_job(&key.namespace, &key.name)
+        {
+            self.status.stir(self.scheduler.snapshot(), job, now);
+        }
+    }
+
+    fn set_aside(&mut self, kind: Kind, key: &Key, what: Unreadable) {
+        if self.mirror.unreadable(kind, key) != Some(&what.error) {
+            let message = format!("the scheduler cannot read it: {}", what.error);
+            tracing::warn!(kind = Resource::of(kind).name, name = %key, "{message}");
+            if self.role == Role::Leader && !self.is_dry_run {
+                let (key, uid, reason) = (key.clone(), what.uid.clone(), "Unreadable");
+                self.events.record(Event { kind, key, uid, is_warning: true, reason, message });
+            }
+        }
+        self.mirror.set_aside(self.scheduler.snapshot_mut(), kind, key, what);
+    }
+
+    fn announce_bind(&mut self, pod: PodId, key: Key) {
+        let pod = &self.scheduler.snapshot().pods[pod];
+        let (uid, node) = (pod.object.meta.uid.clone(), pod.object.node.as_deref().unwrap_or(""));
+        tracing::debug!(pod = %key, node, "bound");
+        self.metrics.bound(pod);
+        let (reason, message) = ("Scheduled", format!("Successfully assigned {key} to {node}"));
+        self.events.record(Event { kind: Kind::Pod, key, uid, is_warning: false, reason, message });
+    }
+}

@@ -1,0 +1,231 @@
+//! The thread that owns the scheduler: it takes in changes, runs cycles, and makes the writes.
+
+mod cycle;
+mod intake;
+mod writes;
+
+use std::sync::mpsc::Receiver;
+use std::time::{Duration, Instant};
+
+use foldhash::HashSet;
+use jiff::Timestamp;
+use tokio::sync::{oneshot, watch};
+
+use super::binder::Binder;
+use super::change::Change;
+use super::conf::{Confs, Offer};
+use super::events::Events;
+use super::metrics::{Levels, Metrics};
+use super::mirror::Mirror;
+use super::outbox::{Outbox, Rank, Reply};
+use super::process::RunOptions;
+use super::sources::Topic;
+use super::status::Status;
+use crate::actions::{Options, Scheduler};
+use crate::ingest::conf::Conf;
+use crate::sandbox::{Library, LoadError};
+
+/// The most inputs that are taken in before the engine acts on them.
+const BATCH: usize = 4096;
+/// With this many binds in flight, replies come faster than it is worth waking for each.
+const BUSY_BINDS: u32 = 16;
+const NAP: Duration = Duration::from_millis(2);
+/// How long the gang under way may take to be bound, once the process is told to stop.
+const STOP_TIME: Duration = Duration::from_secs(20);
+
+/// Whether this replica could schedule, or why not.
+pub type Readiness = Result<(), String>;
+
+/// What the engine is told.
+pub enum Input {
+    Changes(Vec<Change>),
+    /// Whether every change on this topic so far has been passed on.
+    Current(Topic, bool),
+    /// What the conf's file holds.
+    Conf(Offer),
+    Lead,
+    Reply(Reply),
+    Scrape(oneshot::Sender<String>),
+    Stop,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    /// It follows the cluster, and neither decides nor writes.
+    Standby,
+    Leader,
+    /// It finishes the binds that it has begun, until this time at the latest.
+    Stopping(Instant),
+}
+
+pub struct Engine {
+    scheduler: Scheduler,
+    confs: Confs,
+    mirror: Mirror,
+    binder: Binder,
+    status: Status,
+    events: Events,
+    outbox: Outbox,
+    metrics: Metrics,
+    role: Role,
+    /// Nothing is decided or sent while the snapshot may lack changes.
+    lagging: HashSet<Topic>,
+    readiness: watch::Sender<Readiness>,
+    /// When a failed write was last logged as a warning.
+    warned: Option<Instant>,
+    is_dry_run: bool,
+    may_use_default_conf: bool,
+}
+
+impl Engine {
+    pub fn new(
+        options: RunOptions,
+        confs: Confs,
+        topics: HashSet<Topic>,
+        outbox: Outbox,
+        readiness: watch::Sender<Readiness>,
+    ) -> Result<Self, LoadError> {
+        let RunOptions { settings, dry_run, .. } = options;
+        let status = Status::new(&settings.default_queue, dry_run);
+        let events = Events::new(settings.scheduler_names.first().cloned().unwrap_or_default());
+        // The snapshot fills while the conf is awaited, so the scheduler starts with an empty one.
+        let core = Options { settings, ..Options::default() };
+        Ok(Self {
+            scheduler: Scheduler::new(&Conf::default(), &Library::stock(), core)?,
+            confs,
+            mirror: Mirror::new(options.node_filters),
+            binder: Binder::default(),
+            status,
+            events,
+            outbox,
+            metrics: Metrics::default(),
+            role: Role::Standby,
+            lagging: topics,
+            readiness,
+            warned: None,
+            is_dry_run: dry_run,
+            may_use_default_conf: options.default_conf,
+        })
+    }
+
+    /// Runs until it is told to stop. Says whether every bind that it sent was answered.
+    pub fn run(mut self, inputs: &Receiver<Input>) -> bool {
+        loop {
+            let now = Instant::now();
+            let first = match self.next_wake(now) {
+                Some(moment) => inputs.recv_timeout(moment.saturating_duration_since(now)).ok(),
+                None => inputs.recv().ok(),
+            };
+            let now = Instant::now();
+            for input in first.into_iter().chain(inputs.try_iter()).take(BATCH) {
+                self.take(input, now);
+            }
+            self.report_readiness();
+            self.act();
+            let in_flight = self.outbox.in_flight(Rank::Bind);
+            if let Role::Stopping(deadline) = self.role
+                && (now >= deadline || (in_flight == 0 && self.binder.due(now) != Some(now)))
+            {
+                return in_flight == 0;
+            }
+            if in_flight >= BUSY_BINDS && !self.scheduler.has_work() {
+                std::thread::sleep(NAP);
+            }
+        }
+    }
+
+    fn take(&mut self, input: Input, now: Instant) {
+        match input {
+            Input::Changes(changes) => {
+                changes.into_iter().for_each(|one| self.take_change(one, now))
+            }
+            Input::Current(topic, false) => _ = self.lagging.insert(topic),
+            Input::Current(topic, true) => {
+                self.lagging.remove(&topic);
+                if topic == Topic::Conf {
+                    self.confs.looked(&mut self.scheduler, self.may_use_default_conf);
+                }
+            }
+            Input::Conf(offer) => self.confs.offer(&mut self.scheduler, offer),
+            Input::Lead if self.role == Role::Standby => self.role = Role::Leader,
+            Input::Lead => {}
+            Input::Reply(reply) => self.take_reply(reply, now),
+            Input::Scrape(answer) => _ = answer.send(self.render_metrics()),
+            Input::Stop => {
+                self.binder.withdraw_unstarted(self.scheduler.snapshot_mut());
+                self.role = Role::Stopping(now + STOP_TIME);
+            }
+        }
+    }
+
+    fn act(&mut self) {
+        if self.may_decide()
+            && self.cycle_due(Instant::now()).is_some_and(|at| at <= Instant::now())
+        {
+            self.cycle();
+        }
+        let now = Instant::now();
+        for job in self.scheduler.take_stirred() {
+            self.status.stir(self.scheduler.snapshot(), job, now);
+        }
+        self.send_writes(now);
+        if self.review_due(now).is_some_and(|at| at <= now) {
+            self.status.review(&mut self.scheduler, &mut self.mirror, now);
+        }
+    }
+
+    fn may_decide(&self) -> bool {
+        self.role == Role::Leader && self.confs.is_loaded && self.lagging.is_empty()
+    }
+
+    fn cycle_due(&self, now: Instant) -> Option<Instant> {
+        if self.scheduler.has_work() {
+            return Some(now);
+        }
+        let wait = self.scheduler.next_wake()?.duration_since(Timestamp::now());
+        now.checked_add(wait.try_into().unwrap_or_default())
+    }
+
+    /// A job is asked why it waits only once it has had its turn, and no bind is waiting to go.
+    fn review_due(&self, now: Instant) -> Option<Instant> {
+        let is_busy = self.scheduler.has_work() || self.binder.due(now).is_some_and(|at| at <= now);
+        let due = self.status.review_due(self.scheduler.snapshot(), now);
+        due.filter(|_| self.may_decide() && !is_busy)
+    }
+
+    fn next_wake(&self, now: Instant) -> Option<Instant> {
+        let cycle = self.cycle_due(now).filter(|_| self.may_decide());
+        let deadline = if let Role::Stopping(deadline) = self.role { Some(deadline) } else { None };
+        [cycle, self.next_write_due(now), self.review_due(now), deadline]
+            .into_iter()
+            .flatten()
+            .min()
+    }
+
+    /// Once ready, a replica stays so: a restart would not bring back an API server that is down.
+    fn report_readiness(&self) {
+        if self.readiness.borrow().is_ok() {
+            return;
+        }
+        let state = match &self.confs.refusal {
+            Some(why) if !self.confs.is_loaded => Err(format!("the conf is refused: {why}")),
+            _ if self.confs.is_loaded && self.lagging.is_empty() => Ok(()),
+            _ => return,
+        };
+        if state.is_ok() {
+            tracing::info!("ready");
+        }
+        self.readiness.send_if_modified(|old| std::mem::replace(old, state.clone()) != state);
+    }
+
+    fn render_metrics(&self) -> String {
+        let levels = Levels {
+            is_leader: self.role == Role::Leader,
+            is_conf_refused: self.confs.refusal.is_some(),
+            unsettled_binds: self.binder.unsettled(),
+            unreadable_objects: self.mirror.unreadable_count(),
+            dropped_events: self.events.dropped,
+        };
+        self.metrics.render(&self.scheduler, levels)
+    }
+}

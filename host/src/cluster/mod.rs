@@ -1,0 +1,33 @@
+//! Runs the scheduler against a Kubernetes API server.
+//!
+//! One thread does all I/O: it turns watch events into objects, and sends requests. Another, the
+//! engine, owns the scheduler and all other state. It makes each write from that state at the
+//! moment when the write can be sent, so nothing goes stale in a queue.
+
+mod access;
+mod api;
+mod backlog;
+mod binder;
+mod change;
+mod conf;
+mod election;
+mod engine;
+mod events;
+mod metrics;
+mod mirror;
+mod outbox;
+mod process;
+mod reading;
+mod server;
+mod sources;
+mod status;
+mod watch;
+
+pub(crate) use access::given;
+pub use access::{Access, AccessError};
+pub use election::Election;
+pub use mirror::NodeFilter;
+pub use outbox::Limits;
+pub use process::{RunOptions, run};
+pub use reading::{Reading, read};
+pub use server::Address;

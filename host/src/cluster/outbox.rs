@@ -1,0 +1,226 @@
+//! Decides when a write may go, and sends it.
+
+use std::sync::mpsc::Sender;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use http::{Method, StatusCode};
+use serde_json::Value;
+use tokio::runtime::Handle;
+
+use super::api::{Api, Failure, back_off};
+use super::binder::Ticket;
+use super::engine::Input;
+use super::status::StatusWrite;
+
+/// The longest pause after requests that did not get through.
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+
+/// How hard the API server may be pressed.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Requests a second.
+    pub rate: f64,
+    /// Requests that may go at once after a quiet time.
+    pub burst: u32,
+    /// Requests that may await their answers.
+    pub in_flight: u32,
+}
+
+/// The order in which writes are offered a turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rank {
+    /// What must be written before a job can have pods. These go beside binds, and never hold them up.
+    Admission,
+    Bind,
+    Status,
+    Event,
+}
+
+impl Rank {
+    pub const ALL: [Self; 4] = [Self::Admission, Self::Bind, Self::Status, Self::Event];
+
+    pub fn name(self) -> &'static str {
+        ["admission", "bind", "status", "event"][self as usize]
+    }
+
+    /// Whether lower ranks wait until this one has nothing left to send.
+    pub fn holds_up_others(self) -> bool {
+        self != Self::Admission
+    }
+
+    fn is_background(self) -> bool {
+        self >= Self::Status
+    }
+}
+
+/// Changes an object, and says whether it should be written.
+pub type Edit = Box<dyn FnOnce(&mut Value) -> bool + Send>;
+
+/// What to ask of the server.
+pub enum Call {
+    Get(String),
+    Post(String, Vec<u8>),
+    Put(String, Vec<u8>),
+    /// Reads the object at this path, and updates its status at the version read. The reply is
+    /// empty if the edit declined.
+    EditStatus(String, Edit),
+}
+
+/// Who is told of the reply.
+pub enum Purpose {
+    Bind(Ticket),
+    /// A read of a pod whose bind may have happened.
+    BindCheck(Ticket),
+    Status(StatusWrite),
+    Event,
+}
+
+pub struct Write {
+    pub purpose: Purpose,
+    pub call: Call,
+}
+
+pub struct Reply {
+    pub rank: Rank,
+    pub purpose: Purpose,
+    pub sent: Instant,
+    pub result: Result<Bytes, Failure>,
+}
+
+/// A token bucket, kept as the moment at which it will be full again.
+struct Bucket {
+    interval: Duration,
+    depth: Duration,
+    full_at: Instant,
+}
+
+impl Bucket {
+    fn new(rate: f64, burst: u32, now: Instant) -> Self {
+        let interval = Duration::from_secs_f64(rate.recip());
+        Self { interval, depth: interval * burst.saturating_sub(1), full_at: now }
+    }
+
+    fn opens_at(&self, now: Instant) -> Instant {
+        now + self.full_at.saturating_duration_since(now).saturating_sub(self.depth)
+    }
+
+    fn take(&mut self, tokens: u32, now: Instant) {
+        self.full_at = self.full_at.max(now) + self.interval * tokens;
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Lane {
+    in_flight: u32,
+    paused_until: Instant,
+    /// Pauses since the last answer.
+    pauses: u32,
+}
+
+pub struct Outbox {
+    api: Api,
+    runtime: Handle,
+    engine: Sender<Input>,
+    slots: u32,
+    all: Bucket,
+    background: Bucket,
+    lanes: [Lane; Rank::ALL.len()],
+}
+
+impl Outbox {
+    /// Every rank but binds gets this fraction of the slots, and the background as much of the rate.
+    const SHARE: u32 = 4;
+
+    pub fn new(api: Api, runtime: Handle, engine: Sender<Input>, limits: Limits) -> Self {
+        let (Limits { rate, burst, in_flight }, now) = (limits, Instant::now());
+        Self {
+            api,
+            runtime,
+            engine,
+            slots: in_flight,
+            all: Bucket::new(rate, burst, now),
+            background: Bucket::new(rate / f64::from(Self::SHARE), burst / Self::SHARE, now),
+            lanes: [Lane { in_flight: 0, paused_until: now, pauses: 0 }; _],
+        }
+    }
+
+    pub fn in_flight(&self, rank: Rank) -> u32 {
+        self.lanes[rank as usize].in_flight
+    }
+
+    /// When a write of this rank may go; `None` if not before some reply has come.
+    pub fn opens_at(&self, rank: Rank, now: Instant) -> Option<Instant> {
+        let lane = &self.lanes[rank as usize];
+        let own_slots = if rank == Rank::Bind { self.slots } else { self.slots / Self::SHARE };
+        let in_flight: u32 = self.lanes.iter().map(|lane| lane.in_flight).sum();
+        let background = if rank.is_background() { self.background.opens_at(now) } else { now };
+        (in_flight < self.slots && lane.in_flight < own_slots.max(1))
+            .then(|| self.all.opens_at(now).max(background).max(lane.paused_until))
+    }
+
+    pub fn send(&mut self, rank: Rank, Write { purpose, call }: Write, now: Instant) {
+        let requests = if matches!(call, Call::EditStatus(..)) { 2 } else { 1 };
+        self.all.take(requests, now);
+        if rank.is_background() {
+            self.background.take(requests, now);
+        }
+        self.lanes[rank as usize].in_flight += 1;
+        let (api, engine) = (self.api.clone(), self.engine.clone());
+        self.runtime.spawn(async move {
+            let result = call.make(&api).await;
+            _ = engine.send(Input::Reply(Reply { rank, purpose, sent: now, result }));
+        });
+    }
+
+    /// Frees a reply's slot, and pauses its rank if the server is overloaded or out of reach.
+    pub fn note(&mut self, reply: &Reply, now: Instant) {
+        let lane = &mut self.lanes[reply.rank as usize];
+        lane.in_flight -= 1;
+        let overloaded = [StatusCode::TOO_MANY_REQUESTS, StatusCode::SERVICE_UNAVAILABLE];
+        let failure = reply.result.as_ref().err();
+        match failure.filter(|failure| failure.code().is_none_or(|code| overloaded.contains(&code)))
+        {
+            None => lane.pauses = 0,
+            Some(failure) => {
+                let pause = failure.retry_after().unwrap_or(back_off(lane.pauses, LONGEST_PAUSE));
+                lane.pauses += u32::from(lane.paused_until <= now);
+                lane.paused_until = lane.paused_until.max(now + pause);
+            }
+        }
+    }
+}
+
+impl Call {
+    async fn make(self, api: &Api) -> Result<Bytes, Failure> {
+        match self {
+            Self::Get(path) => api.get(path).await,
+            Self::Post(path, body) => api.write(Method::POST, &path, body).await,
+            Self::Put(path, body) => api.write(Method::PUT, &path, body).await,
+            Self::EditStatus(path, edit) => {
+                let mut object = api.get_json(path.clone()).await?;
+                if !edit(&mut object) {
+                    return Ok(Bytes::new());
+                }
+                api.write(Method::PUT, &(path + "/status"), object.to_string().into()).await
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bucket_gives_its_burst_and_then_its_rate() {
+        let now = Instant::now();
+        let mut bucket = Bucket::new(10.0, 3, now);
+        let waits = [(); 5].map(|()| {
+            let wait = bucket.opens_at(now) - now;
+            bucket.take(1, now + wait);
+            wait.as_millis()
+        });
+        assert_eq!(waits, [0, 0, 0, 100, 200]);
+    }
+}

@@ -1,0 +1,188 @@
+//! Starts the parts of `scoria run`, and stops them in order.
+
+use std::path::PathBuf;
+use std::sync::mpsc::{self, Sender};
+use std::thread;
+
+use anyhow::{Context, Result, bail};
+use tokio::runtime::{Handle, Runtime};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::{oneshot, watch};
+
+use super::access::Access;
+use super::api::{Api, Fence, Permit};
+use super::conf::{self, Confs};
+use super::election::{Election, Elector};
+use super::engine::{Engine, Input, Readiness};
+use super::mirror::NodeFilter;
+use super::outbox::{Limits, Outbox};
+use super::server::{self, Address};
+use super::sources::{CONF_MAP, RESOURCES, Source, Topic};
+use super::watch::Watcher;
+use crate::ingest::objects::Kind;
+use crate::sandbox::Library;
+use crate::snapshot::Settings;
+
+/// Plugins run on the engine's stack.
+const ENGINE_STACK: usize = 8 << 20;
+
+/// How to run in a cluster.
+#[derive(Clone, Debug)]
+pub struct RunOptions {
+    /// The cluster.
+    pub access: Access,
+    /// Which pods are this scheduler's.
+    pub settings: Settings,
+    /// With none, the conf comes from the ConfigMap.
+    pub conf_file: Option<PathBuf>,
+    /// Whether the default conf serves until there is a ConfigMap.
+    pub default_conf: bool,
+    /// If there are any, only nodes that match one of them are used.
+    pub node_filters: Vec<NodeFilter>,
+    /// Whether PriorityClasses are read.
+    pub priority_classes: bool,
+    /// The bounds on writes.
+    pub limits: Limits,
+    /// With none, this replica leads at once.
+    pub election: Option<Election>,
+    /// Where to serve `/healthz` and `/readyz`.
+    pub health_address: Option<Address>,
+    /// Where to serve `/metrics`.
+    pub metrics_address: Option<Address>,
+    /// Write nothing, not even the Lease, and log each decision.
+    pub dry_run: bool,
+}
+
+/// Schedules until SIGTERM or SIGINT. To lose the Lease is an error.
+pub fn run(options: RunOptions, library: Library) -> Result<()> {
+    let runtime = io_runtime()?;
+    let outcome = runtime.block_on(supervise(options, library));
+    runtime.shutdown_background();
+    outcome
+}
+
+/// One thread is enough for all I/O, and spares the cost of handing work between threads.
+pub(super) fn io_runtime() -> std::io::Result<Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
+}
+
+async fn supervise(options: RunOptions, library: Library) -> Result<()> {
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let config = options.access.config().await?;
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), server = %config.cluster_url, "starting");
+    let election = options.election.clone().filter(|_| !options.dry_run);
+    let is_free = election.is_none() && !options.dry_run;
+    let fence = Fence::new(if is_free { Permit::Always } else { Permit::Never });
+    let api = Api::new(config.clone(), fence.clone())?;
+    let lease_api =
+        election.map(|election| (Api::new(config, Fence::new(Permit::Always)), election));
+    let mut elector = match lease_api {
+        Some((api, election)) => Some(Elector::new(api?, election, fence.clone())),
+        None => None,
+    };
+
+    let mut parts = Parts::start(options, library, api).await?;
+    let Parts { engine, followers, readiness, ended } = &mut parts;
+    let has_finished = {
+        let mut lead = std::pin::pin!(lead(elector.as_mut(), engine, followers, readiness.clone()));
+        loop {
+            tokio::select! {
+                cause = &mut lead => bail!("lost the Lease: {cause}"),
+                ended = &mut *ended => break ended.context("the scheduler's thread has failed")??,
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+            }
+            tracing::info!("stopping");
+            _ = engine.send(Input::Stop);
+        }
+    };
+    fence.set(Permit::Never);
+    // While a bind may still land, the next leader had better wait for the Lease to run out.
+    if let Some(elector) = elector.as_mut().filter(|_| has_finished)
+        && let Err(failure) = elector.release().await
+    {
+        tracing::warn!("cannot release the Lease: {failure}");
+    }
+    Ok(())
+}
+
+/// Has the engine lead as soon as it may. Returns only if the Lease is lost, with the cause.
+async fn lead(
+    elector: Option<&mut Elector>,
+    engine: &Sender<Input>,
+    followers: &Followers,
+    readiness: watch::Receiver<Readiness>,
+) -> String {
+    let Some(elector) = elector else {
+        _ = engine.send(Input::Lead);
+        return std::future::pending().await;
+    };
+    if elector.acquire(readiness).await {
+        // The watches may not yet have shown the last leader's last binds.
+        followers.topics.iter().for_each(|topic| _ = engine.send(Input::Current(*topic, false)));
+        followers.catch_up.send_replace(());
+    }
+    _ = engine.send(Input::Lead);
+    elector.hold().await
+}
+
+/// The running watches.
+struct Followers {
+    topics: Vec<Topic>,
+    catch_up: watch::Sender<()>,
+}
+
+/// The handles of everything that runs in the background.
+struct Parts {
+    engine: Sender<Input>,
+    followers: Followers,
+    readiness: watch::Receiver<Readiness>,
+    /// Whether the engine had an answer to every bind when it stopped.
+    ended: oneshot::Receiver<Result<bool>>,
+}
+
+impl Parts {
+    async fn start(options: RunOptions, library: Library, api: Api) -> Result<Self> {
+        let (engine, inputs) = mpsc::channel();
+        let (report, readiness) = watch::channel(Err("the first lists are not complete".into()));
+        let probes =
+            options.health_address.as_ref().map(|at| (at, server::probes(readiness.clone())));
+        let metrics =
+            options.metrics_address.as_ref().map(|at| (at, server::metrics(engine.clone())));
+        for (what, served) in [("probes", probes), ("metrics", metrics)] {
+            if let Some((address, routes)) = served {
+                server::serve(what, address, routes).await?;
+            }
+        }
+
+        let wanted =
+            RESOURCES.iter().filter(|r| options.priority_classes || r.kind != Kind::PriorityClass);
+        let mut sources: Vec<Source> = wanted.map(|resource| resource.source()).collect();
+        let origin = if let Some(file) = options.conf_file.clone() {
+            let (origin, engine) = (file.display().to_string(), engine.clone());
+            thread::Builder::new().name("conf".into()).spawn(|| conf::follow_file(file, engine))?;
+            origin
+        } else {
+            let namespace = options.access.namespace();
+            sources.push(Source::conf(&namespace));
+            format!("ConfigMap {namespace}/{CONF_MAP}")
+        };
+        let topics: Vec<Topic> = sources.iter().map(|source| source.topic).collect();
+        let catch_up = watch::Sender::new(());
+        for source in sources {
+            tokio::spawn(
+                Watcher::new(api.clone(), source, engine.clone()).run(catch_up.subscribe()),
+            );
+        }
+
+        let outbox = Outbox::new(api, Handle::current(), engine.clone(), options.limits);
+        let (confs, lagging) = (Confs::new(library, origin), topics.iter().copied().collect());
+        let (end, ended) = oneshot::channel();
+        thread::Builder::new().name("engine".into()).stack_size(ENGINE_STACK).spawn(move || {
+            let engine = Engine::new(options, confs, lagging, outbox, report);
+            _ = end.send(engine.map(|engine| engine.run(&inputs)).map_err(Into::into));
+        })?;
+        Ok(Self { engine, followers: Followers { topics, catch_up }, readiness, ended })
+    }
+}

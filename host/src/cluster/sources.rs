@@ -1,0 +1,123 @@
+//! What is watched, and where the API server keeps it.
+
+use crate::ingest::objects::{Kind, Meta, Text};
+
+/// The ConfigMap that holds the conf, unless a file does.
+pub const CONF_MAP: &str = "volcano-scheduler-configmap";
+
+const VOLCANO: &str = "scheduling.volcano.sh/v1beta1";
+
+/// A kind's names in the API.
+pub struct Resource {
+    pub kind: Kind,
+    pub api_version: &'static str,
+    pub name: &'static str,
+    pub plural: &'static str,
+    /// While the server does not have this kind, there are taken to be no such objects.
+    optional: bool,
+}
+
+const fn resource(kind: Kind, names: [&'static str; 3], optional: bool) -> Resource {
+    let [api_version, name, plural] = names;
+    Resource { kind, api_version, name, plural, optional }
+}
+
+/// Every kind that the snapshot takes in.
+pub static RESOURCES: &[Resource] = &[
+    resource(Kind::Namespace, ["v1", "Namespace", "namespaces"], false),
+    resource(
+        Kind::PriorityClass,
+        ["scheduling.k8s.io/v1", "PriorityClass", "priorityclasses"],
+        false,
+    ),
+    resource(Kind::Queue, [VOLCANO, "Queue", "queues"], true),
+    resource(
+        Kind::PodDisruptionBudget,
+        ["policy/v1", "PodDisruptionBudget", "poddisruptionbudgets"],
+        false,
+    ),
+    resource(Kind::Node, ["v1", "Node", "nodes"], false),
+    resource(Kind::PodGroup, [VOLCANO, "PodGroup", "podgroups"], true),
+    resource(Kind::Pod, ["v1", "Pod", "pods"], false),
+];
+
+impl Resource {
+    pub fn of(kind: Kind) -> &'static Self {
+        RESOURCES.iter().find(|resource| resource.kind == kind).expect("every kind is listed")
+    }
+
+    /// The path of its objects in a namespace; with none, of them all.
+    pub fn collection(&self, namespace: &str) -> String {
+        let Self { api_version, plural, .. } = self;
+        let root = if api_version.contains('/') { "apis" } else { "api" };
+        match namespace {
+            "" => format!("/{root}/{api_version}/{plural}"),
+            _ => format!("/{root}/{api_version}/namespaces/{namespace}/{plural}"),
+        }
+    }
+
+    pub fn path(&self, key: &Key) -> String {
+        self.collection(&key.namespace) + "/" + &key.name
+    }
+
+    pub fn source(&self) -> Source {
+        Source {
+            topic: Topic::Objects(self.kind),
+            name: self.plural,
+            query: self.collection("") + "?",
+            optional: self.optional,
+        }
+    }
+}
+
+/// An object's name within its kind.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Key {
+    /// Empty for a cluster-scoped kind.
+    pub namespace: Text,
+    pub name: Text,
+}
+
+impl Key {
+    pub fn new(namespace: &str, name: &str) -> Self {
+        Self { namespace: namespace.into(), name: name.into() }
+    }
+
+    pub fn of(meta: &Meta) -> Self {
+        Self::new(&meta.namespace, &meta.name)
+    }
+}
+
+impl std::fmt::Display for Key {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let slash = if self.namespace.is_empty() { "" } else { "/" };
+        write!(f, "{}{slash}{}", self.namespace, self.name)
+    }
+}
+
+/// What a watch is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Topic {
+    Objects(Kind),
+    Conf,
+}
+
+/// One collection to list and watch.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub topic: Topic,
+    /// For the log.
+    pub name: &'static str,
+    /// Its path and selector, ready for more parameters.
+    pub query: String,
+    pub optional: bool,
+}
+
+impl Source {
+    pub fn conf(namespace: &str) -> Self {
+        let query = format!(
+            "/api/v1/namespaces/{namespace}/configmaps?fieldSelector=metadata.name%3D{CONF_MAP}&"
+        );
+        Self { topic: Topic::Conf, name: "configmaps", query, optional: false }
+    }
+}

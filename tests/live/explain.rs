@@ -1,0 +1,43 @@
+//! `scoria explain` on a live cluster.
+
+use serde_json::json;
+
+use crate::harness::*;
+
+#[test]
+fn it_says_why_a_job_waits_or_where_it_would_go_and_writes_nothing() {
+    let cluster = Cluster::take();
+    cluster.create_all(&[node("n0", 4), object("Queue", "default").set("/spec/weight", 1)]);
+    let owner = json!({
+        "apiVersion": "batch.volcano.sh/v1alpha1", "kind": "Job", "name": "train", "uid": "1", "controller": true,
+    });
+    cluster.create_all(&[
+        group("train-1", 1).set("/metadata/ownerReferences", json!([owner])),
+        pod("train-worker-0", "train-1", 3),
+        pod("lone", "", 1),
+        foreign_pod("tenant", "n0", 2),
+    ]);
+    cluster.create_all(&gang("small", 1, 1));
+    let kubeconfig = cluster.kubeconfig(cluster.rbac);
+    let explain = |name, code, words: &[&str]| {
+        let output =
+            scoria().args(["explain", name]).env("KUBECONFIG", &kubeconfig).output().unwrap();
+        let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert_eq!(output.status.code(), Some(code), "{said}");
+        assert!(words.iter().all(|word| said.contains(word)), "{said}");
+    };
+
+    explain(
+        "default/train",
+        0,
+        &["Job default/train", "Pod train-worker-0 waits", "cpu", "To start:"],
+    );
+    explain("small", 0, &["is Pending now", "Pod small-0 would go to n0"]);
+    explain("lone", 0, &["names no PodGroup"]);
+    explain("tenant", 0, &["is bound to n0"]);
+    explain("absent", 2, &["no Job, PodGroup or pod default/absent in the cluster"]);
+
+    cluster.create(&conf_map("actions: enqueue\ntiers: []"));
+    explain("small", 0, &["Add allocate to the conf's actions"]);
+    assert!(cluster.audit().iter().all(|call| !call.is_write()));
+}
