@@ -237,3 +237,44 @@ fn the_pods_of_one_controller_form_a_gang() {
         (vec!["podgroup-u"], [Some(5); 2])
     );
 }
+
+#[test]
+fn two_jobs_whose_pods_name_one_group_both_end() {
+    let member = |job: &str| {
+        let metadata = format!(
+            "labels: {{volcano.sh/job-name: {job}}}, annotations: {{scheduling.k8s.io/group-name: shared}}"
+        );
+        object(
+            "v1",
+            "Pod",
+            &format!("{job}-w-0"),
+            &metadata,
+            &pod_spec(1, "schedulerName: volcano"),
+        )
+    };
+    let report = simulate(&[
+        node("n1", 2, ""),
+        gang("a", 1, "scoria.sh/run-for: 1s", ""),
+        gang("b", 1, "scoria.sh/run-for: 2s", ""),
+        member("a"),
+        member("b"),
+    ]);
+    assert_eq!([&report.job("a")["phase"], &report.job("b")["phase"]], ["Completed"; 2]);
+}
+
+#[test]
+fn a_job_waits_while_its_queue_is_closed() {
+    let queue =
+        |metadata, fields| object("scheduling.volcano.sh/v1beta1", "Queue", "q", metadata, fields);
+    let documents = [
+        node("n1", 1, ""),
+        queue("", "status: {state: Closed}"),
+        queue("annotations: {scoria.sh/submit-at: 1m}", ""),
+        gang("j", 1, "", "queue: q"),
+    ];
+    assert_mentions(
+        message(simulate_with(&documents, &["--until", "1s"]).job("j")),
+        &["q", "open"],
+    );
+    assert_eq!(simulate(&documents).job("j")["startedAt"], 60);
+}

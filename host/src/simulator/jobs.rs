@@ -147,7 +147,7 @@ impl Simulation {
             let found = snapshot
                 .find_job(&namespace, &name)
                 .filter(|&id| snapshot.jobs[id].group.is_some());
-            self.link_group(key, found.filter(|&id| self.job_of_group(id).is_none()));
+            self.link_group(key, found);
         }
         let record = &mut self.jobs[key];
         let group = record.group.map(|id| &self.scheduler.snapshot().jobs[id]);
@@ -222,8 +222,11 @@ impl Simulation {
         if let Some(old) = std::mem::replace(&mut self.jobs[key].group, group) {
             self.group_owners[old.index()] = None;
         }
-        if let Some(id) = group {
-            *grown(&mut self.group_owners, id.index()) = Some(key);
+        // Only an inconsistent input makes two Jobs claim one PodGroup.
+        if let Some(rival) =
+            group.and_then(|id| grown(&mut self.group_owners, id.index()).replace(key))
+        {
+            self.jobs[rival].group = None;
         }
     }
 
@@ -243,16 +246,17 @@ impl Simulation {
         }
         let id = self.scheduler.snapshot_mut().apply_group(group);
         self.link_group(key, Some(id));
-        // Pods that it has adopted can admit the group, and no decision would say so.
+        // Pods that it has adopted can admit the group, and no decision would say so. It goes
+        // next, or it and a rival for the group could take it from each other for ever.
         if self.scheduler.snapshot().jobs[id].admitted {
-            self.stir(key);
+            self.stirred.push_front(key);
         }
     }
 
     fn delete_group(&mut self, key: JobKey) {
         let (namespace, name) = self.group_name(key);
         self.link_group(key, None);
-        self.scheduler.snapshot_mut().remove(Kind::PodGroup, &namespace, &name);
+        self.remove(Kind::PodGroup, &namespace, &name);
     }
 
     fn create_pod(&mut self, job: JobKey, slot: Slot) {

@@ -176,6 +176,7 @@ impl Simulation {
         }
     }
 
+    /// Every removal goes through here, so that no Job keeps the id of a PodGroup that has gone.
     fn remove(&mut self, kind: Kind, namespace: &str, name: &str) {
         match kind {
             Kind::Pod => return self.delete_pod_named(namespace, name),
@@ -206,7 +207,7 @@ impl Simulation {
         let groups =
             self.scheduler.snapshot().jobs.iter().filter(|(_, group)| group.namespace == namespace);
         for name in groups.map(|(_, group)| group.name.clone()).collect::<Vec<_>>() {
-            self.scheduler.snapshot_mut().remove(Kind::PodGroup, namespace, &name);
+            self.remove(Kind::PodGroup, namespace, &name);
         }
     }
 

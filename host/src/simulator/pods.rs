@@ -188,7 +188,7 @@ impl Simulation {
         if let Some(name) =
             group.filter(|group| group.pods.is_empty()).map(|group| group.name.clone())
         {
-            self.scheduler.snapshot_mut().remove(Kind::PodGroup, &self.pods[key].namespace, &name);
+            self.remove(Kind::PodGroup, &self.pods[key].namespace.clone(), &name);
         }
         for job in self.name_clashes.remove(&key).unwrap_or_default() {
             self.stir(job);

@@ -1,10 +1,10 @@
 //! What a controller records about a Job.
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 /// A Job's `status.state.phase`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[expect(missing_docs, reason = "these are Volcano's own names")]
 pub enum Phase {
     #[default]

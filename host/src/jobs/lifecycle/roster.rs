@@ -35,7 +35,7 @@ impl SeenPod {
 }
 
 /// Pods by phase, of a Job or of one task. A pod that is being deleted counts only as terminating.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[expect(missing_docs, reason = "each field is named after a phase")]
 pub struct Counts {
     pub pending: u32,
