@@ -23,6 +23,12 @@ impl Room {
         }
     }
 
+    /// How many pods with this request fit on one node.
+    pub fn slots_on(self, nodes: &Nodes, node: NodeId, request: &Amounts) -> u32 {
+        let each = |(resource, value)| (self.on(nodes, node, resource) / value as f64) as u32;
+        request.iter().map(each).min().unwrap_or(0)
+    }
+
     /// How many pods with this request fit on these nodes, counting no further than `enough`.
     pub fn slots(self, nodes: &Nodes, among: &NodeSet, request: &Amounts, enough: u32) -> u32 {
         let mut slots = 0_u32;
@@ -30,10 +36,7 @@ impl Room {
             if slots >= enough {
                 break;
             }
-            let each = request
-                .iter()
-                .map(|(resource, value)| (self.on(nodes, node, resource) / value as f64) as u32);
-            slots = slots.saturating_add(each.min().unwrap_or(0));
+            slots = slots.saturating_add(self.slots_on(nodes, node, request));
         }
         slots.min(enough)
     }

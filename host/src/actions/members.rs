@@ -77,6 +77,35 @@ pub struct Class {
     pub eligible: NodeSet,
 }
 
+/// Every choice of pods that makes up `lack` exactly. Those with more of earlier classes come first.
+pub fn selections(classes: &[Class], lack: &Lack) -> impl Iterator<Item = Vec<PodId>> {
+    // How many pods the first classes give. Each of the others gives all that it can.
+    let mut next = Some(Vec::new());
+    std::iter::from_fn(move || {
+        loop {
+            let mut counts: Vec<u32> = next.take()?;
+            let (fixed, mut left, mut pods) = (counts.len(), lack.clone(), Vec::new());
+            for (at, class) in classes.iter().enumerate() {
+                counts.extend(
+                    (at >= fixed).then(|| left.wants(class.role).min(class.pods.len() as u32)),
+                );
+                left.supply(class.role, counts[at]);
+                pods.extend(&class.pods[..counts[at] as usize]);
+            }
+            if left.total() > 0 {
+                counts.truncate(fixed.saturating_sub(1));
+            }
+            next = counts.iter().rposition(|count| *count > 0).map(|last| {
+                counts[last] -= 1;
+                counts[..=last].to_vec()
+            });
+            if left.total() == 0 {
+                return Some(pods);
+            }
+        }
+    })
+}
+
 impl Scheduler {
     /// The job's pending pods that `action` may place, in the plugins' order. For allocate,
     /// best-effort pods come last.

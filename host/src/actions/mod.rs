@@ -13,6 +13,7 @@ mod node_message;
 mod parking;
 mod search;
 mod statement;
+mod ties;
 mod trial;
 mod waitlist;
 

@@ -1,82 +1,68 @@
 //! Finds a place for a gang that did not fit pod by pod: hardest pods first, then by backtracking.
 
-use std::sync::Arc;
+use std::hash::BuildHasher;
 
-use super::bounds::Room;
+use foldhash::HashSet;
+use foldhash::quality::FixedState;
+
 use super::members::{Class, Lack, size};
 use super::statement::Statement;
+use super::ties::{Symmetry, Ties, has_affinity};
 use super::trial::Trial;
 use super::{Scheduler, edit};
-use crate::ingest::objects::TermKind;
 use crate::sandbox::Fault;
-use crate::snapshot::{NodeId, NodeSet, PODS, PodEntry, PodId, ResourceId, Snapshot, TextColumn};
+use crate::snapshot::{NodeId, NodeSet, PODS, PodEntry, PodId, Snapshot};
 
-/// Bin packing has no quick exact method, so the search may look at this many nodes beyond what one
-/// pass over the gang takes. That is some tens of milliseconds.
-const SPARE_EFFORT: i64 = 4_000_000;
-/// What a step costs besides its nodes, in the same units.
+/// Bin packing has no quick exact method, so one try at a job may look at this many nodes beyond
+/// what one pass over the gang takes. That is some tens of milliseconds.
+pub const SPARE_EFFORT: i64 = 4_000_000;
+/// What asking the filters about a pod costs besides its nodes, in the same units.
 const STEP_EFFORT: i64 = 400;
 
-/// The choice of a node for one pod.
-struct Choice {
-    class: usize,
-    /// The pod's place in its class.
-    member: usize,
-    /// What lacked before this pod.
+/// How many classes are looked at for a dead end before each step.
+const LOOK_AHEAD: usize = 4;
+
+/// A class, and the node for its next pod.
+type Step = (usize, NodeId);
+
+/// A partial placement of the gang.
+#[derive(Clone)]
+struct Fork {
     lack: Lack,
-    /// Nodes on which this pod, or an earlier one like it, has led nowhere.
-    spent: NodeSet,
-    /// The node being tried.
-    node: Option<NodeId>,
-    /// The statement's length before this pod.
+    /// The statement's length here.
     depth: usize,
+    /// The same for the same steps in any order.
+    fingerprint: u64,
+    /// By class, the nodes that are known to lead nowhere from here.
+    spent: Vec<(usize, NodeSet)>,
+    /// The step being tried.
+    step: Option<Step>,
 }
 
-fn has_affinity(pod: &PodEntry) -> bool {
-    pod.affinity_terms().any(|(term, _)| term.kind == TermKind::RequiredAffinity)
+/// What stays the same for the length of a search, and how many of each class are placed.
+struct Gang<'a> {
+    classes: &'a [Class],
+    ties: &'a [Ties],
+    placed: Vec<usize>,
 }
 
-/// With a spread constraint, a node that is refused now may pass once more pods are placed.
-fn is_spread(pod: &PodEntry) -> bool {
-    pod.spread_constraints().any(|(constraint, _)| constraint.required)
-}
+impl Gang<'_> {
+    fn next_pod(&self, class: usize) -> PodId {
+        self.classes[class].pods[self.placed[class]]
+    }
 
-/// What makes two nodes the same to one gang.
-struct Symmetry {
-    resources: Vec<ResourceId>,
-    domains: Vec<Arc<TextColumn>>,
-    /// For each class, the nodes that passed before the search began.
-    passed: Vec<NodeSet>,
-}
+    /// How many more of each class would help.
+    fn wanted(&self, lack: &Lack) -> Vec<u32> {
+        let left = self.classes.iter().zip(&self.placed);
+        left.map(|(class, placed)| lack.wants(class.role).min((class.pods.len() - placed) as u32))
+            .collect()
+    }
 
-impl Symmetry {
-    /// The nodes of `among` that could take the place of `node`, and `node` itself.
-    fn twins(
-        &self,
-        snapshot: &Snapshot,
-        among: &NodeSet,
-        node: NodeId,
-        statement: &Statement,
-    ) -> NodeSet {
-        let mut used = NodeSet::empty(snapshot.nodes.rows());
-        statement.placements().iter().for_each(|placement| used.set(placement.node, true));
-        let same = |other: &NodeId| {
-            let free = |node, resource: &ResourceId| snapshot.nodes.free(node, *resource);
-            !used.contains(node)
-                && !used.contains(*other)
-                && self
-                    .resources
-                    .iter()
-                    .all(|resource| free(node, resource) == free(*other, resource))
-                && self
-                    .domains
-                    .iter()
-                    .all(|column| column.rows[node.index()] == column.rows[other.index()])
-                && self.passed.iter().all(|passed| passed.contains(node) == passed.contains(*other))
-        };
-        let mut twins = NodeSet::empty(snapshot.nodes.rows());
-        among.iter().filter(same).chain([node]).for_each(|twin| twins.set(twin, true));
-        twins
+    /// Whether so many more of each class would make up `lack`.
+    fn could_finish(&self, lack: &Lack, more: &[u32]) -> bool {
+        let mut left = lack.clone();
+        self.classes.iter().zip(more).for_each(|(class, pods)| left.supply(class.role, *pods));
+        left.total() == 0
     }
 }
 
@@ -90,16 +76,15 @@ impl Scheduler {
         statement: &mut Statement,
     ) -> Result<bool, Fault> {
         let snapshot = &self.snapshot;
-        let first = |class: &Class| &snapshot.pods[class.pods[0]];
-        // For identical pods that need nothing of one another, no order is better than another.
-        if classes.len() <= 1 && !classes.iter().any(|class| has_affinity(first(class))) {
-            return Ok(false);
-        }
         classes.sort_by_cached_key(|class| {
-            let pod = first(class);
+            let pod = &snapshot.pods[class.pods[0]];
             let largest_first = std::cmp::Reverse(size(snapshot, class.pods[0]).to_bits());
             (has_affinity(pod), pod.is_best_effort(), class.eligible.len(), largest_first)
         });
+        let ties = Ties::of(snapshot, &classes);
+        if classes.len() <= 1 && !ties.iter().any(Ties::choice_matters) {
+            return Ok(false);
+        }
         let start = statement.len();
         let hardest_first: Vec<PodId> =
             classes.iter().flat_map(|class| class.pods.iter().copied()).collect();
@@ -107,117 +92,113 @@ impl Scheduler {
             return Ok(true);
         }
         statement.undo_to(edit(&mut self.snapshot), start);
-        let found = self.backtrack(trial, &classes, lack, statement)?;
+        let gang = Gang { classes: &classes, ties: &ties, placed: vec![0; classes.len()] };
+        let found = self.backtrack(trial, gang, lack, statement)?;
         if !found {
             statement.undo_to(edit(&mut self.snapshot), start);
         }
         Ok(found)
     }
 
-    fn symmetry(&mut self, trial: &mut Trial, classes: &[Class]) -> Result<Symmetry, Fault> {
-        let snapshot = &self.snapshot;
-        let firsts = classes.iter().map(|class| class.pods[0]);
-        let mut keys: Vec<&str> = Vec::new();
-        let mut passed = Vec::new();
-        for pod in firsts.clone() {
-            let spec = &snapshot.pods[pod].object.spec;
-            keys.extend(spec.affinity_terms.iter().map(|term| term.topology_key.as_str()));
-            keys.extend(spec.spread.iter().map(|constraint| constraint.topology_key.as_str()));
-            passed.push(self.policy.filter(snapshot, pod, |ranking| {
-                ranking.watch(&mut trial.triggers.watch);
-                ranking.passing().clone()
-            })?);
-        }
-        keys.sort_unstable();
-        keys.dedup();
-        passed.extend(classes.iter().map(|class| class.eligible.clone()));
-        Ok(Symmetry {
-            resources: snapshot
-                .total_request(firsts)
-                .iter()
-                .map(|(resource, _)| resource)
-                .collect(),
-            domains: keys.into_iter().map(|key| snapshot.nodes.label(key)).collect(),
-            passed,
-        })
+    fn passing(&mut self, trial: &mut Trial, pod: PodId) -> Result<NodeSet, Fault> {
+        let passing = self.policy.filter(&self.snapshot, pod, |ranking| {
+            ranking.watch(&mut trial.triggers.watch);
+            ranking.passing().clone()
+        })?;
+        trial.effort -= STEP_EFFORT + passing.len() as i64;
+        Ok(passing)
     }
 
-    /// Depth first: each pod takes the tightest node that it has not tried. When none is left, the
-    /// rest of its class is left out, if later classes can do without it.
+    /// Depth first, over every order of the classes and every node, less the steps that can only
+    /// repeat a failure.
     fn backtrack(
         &mut self,
         trial: &mut Trial,
-        classes: &[Class],
+        mut gang: Gang,
         lack: &Lack,
         statement: &mut Statement,
     ) -> Result<bool, Fault> {
-        let symmetry = self.symmetry(trial, classes)?;
-        let rows = self.snapshot.nodes.rows();
-        let mut effort = SPARE_EFFORT + i64::from(lack.total()) * (rows as i64 + STEP_EFFORT);
-        let opening = |class, lack, depth| Choice {
-            class,
-            member: 0,
-            lack,
-            spent: NodeSet::empty(rows),
-            node: None,
-            depth,
-        };
-        let mut choices = vec![opening(0, lack.clone(), statement.len())];
-        while let Some(mut choice) = choices.pop().filter(|_| effort > 0) {
-            statement.undo_to(edit(&mut self.snapshot), choice.depth);
-            let class = &classes[choice.class];
-            let pod = class.pods[choice.member];
-            let mut open =
-                self.policy.filter(&self.snapshot, pod, |ranking| ranking.passing().clone())?;
-            if let Some(tried) = choice.node.take() {
-                choice.spent.add(&symmetry.twins(&self.snapshot, &open, tried, statement));
-            }
-            open.subtract(&choice.spent);
-            effort -= STEP_EFFORT + open.len() as i64;
-
-            let (snapshot, entry) = (&self.snapshot, &self.snapshot.pods[pod]);
-            let later = &classes[choice.class + 1..];
-            let wanted =
-                choice.lack.wants(class.role).min((class.pods.len() - choice.member) as u32);
-            let slots = match is_spread(entry) {
-                true => wanted,
-                false => Room::Free.slots(&snapshot.nodes, &open, &entry.request, wanted),
-            };
-            if !could_finish(&choice.lack, class.role, slots, later) {
-                continue;
-            }
-            let Some(node) = tightest(snapshot, &open, entry).filter(|_| wanted > 0) else {
-                if could_finish(&choice.lack, class.role, 0, later) {
-                    choices.push(opening(choice.class + 1, choice.lack, choice.depth));
+        let classes = gang.classes.len();
+        let steps = i64::from(lack.total()) * classes.min(LOOK_AHEAD) as i64 + classes as i64;
+        trial.effort =
+            trial.effort.max(0) + steps * (self.snapshot.nodes.rows() as i64 + STEP_EFFORT);
+        let passed = gang.classes.iter().map(|class| self.passing(trial, class.pods[0]));
+        let passed = passed.collect::<Result<_, _>>()?;
+        let symmetry = Symmetry::new(&self.snapshot, gang.classes, passed);
+        let mut seen = HashSet::default();
+        let depth = statement.len();
+        let mut forks =
+            vec![Fork { lack: lack.clone(), depth, fingerprint: 0, spent: Vec::new(), step: None }];
+        while let Some(fork) = forks.last_mut().filter(|_| trial.effort > 0) {
+            statement.undo_to(edit(&mut self.snapshot), fork.depth);
+            if let Some((class, node)) = fork.step.take() {
+                gang.placed[class] -= 1;
+                let passing = self.passing(trial, gang.next_pod(class))?;
+                let twins = symmetry.twins(&self.snapshot, &passing, node, statement);
+                match fork.spent.iter_mut().find(|(own, _)| *own == class) {
+                    Some((_, spent)) => spent.add(&twins),
+                    None => fork.spent.push((class, twins)),
                 }
+            }
+            let Some(step @ (class, node)) = self.next_step(trial, &gang, fork)? else {
+                forks.pop();
                 continue;
             };
-            let spent = if is_spread(entry) { NodeSet::empty(rows) } else { choice.spent.clone() };
-            self.place(trial, pod, node, statement)?;
-            let mut lack = choice.lack.clone();
-            lack.supply(class.role, 1);
-            if lack.total() == 0 {
-                return Ok(true);
-            }
-            let next = match choice.member + 1 {
-                member if member < class.pods.len() => {
-                    Some(Choice { member, spent, ..opening(choice.class, lack, statement.len()) })
+            let (mut next, pod) = (fork.clone(), gang.next_pod(class));
+            fork.step = Some(step);
+            gang.placed[class] += 1;
+            next.fingerprint = next.fingerprint.wrapping_add(FixedState::default().hash_one(step));
+            if seen.insert(next.fingerprint) {
+                self.place(trial, pod, node, statement)?;
+                next.lack.supply(gang.classes[class].role, 1);
+                if next.lack.total() == 0 {
+                    return Ok(true);
                 }
-                _ => (!later.is_empty()).then(|| opening(choice.class + 1, lack, statement.len())),
-            };
-            choices.push(Choice { node: Some(node), ..choice });
-            choices.extend(next);
+                next.depth = statement.len();
+                next.spent.retain(|(class, _)| !gang.ties[*class].order_matters);
+                forks.push(next);
+            }
         }
         Ok(false)
     }
-}
 
-/// Whether so many more pods of one role, and all pods of the later classes, would make up `lack`.
-fn could_finish(lack: &Lack, role: usize, pods: u32, later: &[Class]) -> bool {
-    let mut left = lack.clone();
-    left.supply(role, pods);
-    later.iter().for_each(|class| left.supply(class.role, class.pods.len() as u32));
-    left.total() == 0
+    /// The first class that has a node left to try, and the tightest such node. `None` also if the
+    /// gang can no longer be completed.
+    fn next_step(
+        &mut self,
+        trial: &mut Trial,
+        gang: &Gang,
+        fork: &Fork,
+    ) -> Result<Option<Step>, Fault> {
+        let (mut most, mut step, mut looked_at) = (gang.wanted(&fork.lack), None, 0);
+        for (class, ties) in gang.ties.iter().enumerate() {
+            if most[class] == 0 {
+                continue;
+            } else if step.is_some() && looked_at >= LOOK_AHEAD {
+                break;
+            }
+            looked_at += 1;
+            let passing = self.passing(trial, gang.next_pod(class))?;
+            let (snapshot, mut untried) = (&self.snapshot, passing.clone());
+            fork.spent
+                .iter()
+                .filter(|(own, _)| *own == class)
+                .for_each(|(_, spent)| untried.subtract(spent));
+            let pod = &snapshot.pods[gang.next_pod(class)];
+            if ties.helpers.iter().all(|helper| most[*helper] == 0) {
+                let usable = if ties.order_matters { &passing } else { &untried };
+                most[class] = ties.slots(snapshot, pod, usable, most[class]);
+                if !gang.could_finish(&fork.lack, &most) {
+                    return Ok(None);
+                }
+            }
+            step = step.or_else(|| {
+                ties.keep_roomiest_domain(snapshot, pod, &mut untried);
+                Some((class, tightest(snapshot, &untried, pod)?))
+            });
+        }
+        Ok(step)
+    }
 }
 
 /// The node that the pod would fill the most.

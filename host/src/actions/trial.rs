@@ -2,8 +2,9 @@
 
 use super::bounds::Room;
 use super::hold::{Hold, Step};
-use super::members::{Lack, size};
+use super::members::{Lack, selections, size};
 use super::node_message::NodeShortage;
+use super::search::SPARE_EFFORT;
 use super::statement::Statement;
 use super::waitlist::Triggers;
 use super::{Placement, Scheduler, edit};
@@ -28,24 +29,29 @@ pub struct Trial {
     pub explaining: bool,
     /// What could turn a failure around.
     pub triggers: Triggers,
+    /// What its searches may still spend.
+    pub effort: i64,
 }
 
 impl Trial {
     pub fn new(job: JobId, quota: Quota) -> Self {
-        Self { job, quota, scores: false, explaining: false, triggers: Triggers::default() }
+        let triggers = Triggers::default();
+        Self { job, quota, scores: false, explaining: false, triggers, effort: SPARE_EFFORT }
     }
 }
 
 impl Scheduler {
     /// Places enough of `pods` to meet `need`, and leaves the statement open. If the queue has no
-    /// room for the first pods but has for the smallest, it leaves `pods` sorted by size.
+    /// room for the first pods, it tries other choices among them.
     pub(super) fn try_pods(
         &mut self,
         trial: &mut Trial,
-        pods: &mut [PodId],
+        pods: &[PodId],
         need: &Need,
     ) -> Result<Statement, Hold> {
-        let first = match self.try_in_order(trial, pods, need) {
+        // Before it settles for the smallest pods.
+        const MOST_SELECTIONS: usize = 64;
+        let mut hold = match self.try_in_order(trial, pods, need) {
             Err(hold @ (Hold::Refused(..) | Hold::Deferred))
                 if pods.len() > need.members as usize =>
             {
@@ -53,23 +59,26 @@ impl Scheduler {
             }
             outcome => return outcome,
         };
-        let mut by_size: Vec<_> =
-            pods.iter().map(|pod| (size(&self.snapshot, *pod), *pod)).collect();
-        if by_size.is_sorted_by(|a, b| a.0 <= b.0) {
-            return Err(first);
+        let lack = Lack::of(need);
+        let mut classes = self.classes(pods, &lack)?;
+        if classes.len() == 1 {
+            return Err(hold);
         }
-        by_size.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let by_size: Vec<PodId> = by_size.into_iter().map(|(_, pod)| pod).collect();
-        match self.try_in_order(trial, &by_size, need) {
-            Ok(statement) => {
-                pods.copy_from_slice(&by_size);
-                Ok(statement)
-            }
-            Err(Hold::Refused(..) | Hold::Nodes(_)) if matches!(first, Hold::Deferred) => {
-                Err(first)
-            }
-            Err(hold) => Err(hold),
+        let mut choices: Vec<_> = selections(&classes, &lack).take(MOST_SELECTIONS).collect();
+        if choices.len() == MOST_SELECTIONS {
+            classes.sort_by_cached_key(|class| size(&self.snapshot, class.pods[0]).to_bits());
+            choices.extend(selections(&classes, &lack).next());
         }
+        for chosen in choices {
+            // The hold that stays is that of the choice which got furthest.
+            hold = match (hold, self.try_in_order(trial, &chosen, need)) {
+                (_, outcome @ (Ok(_) | Err(Hold::Fault(_)))) => return outcome,
+                (_, Err(later @ Hold::Deferred))
+                | (Hold::Refused(..), Err(later @ Hold::Nodes(_))) => later,
+                (earlier, Err(_)) => earlier,
+            };
+        }
+        Err(hold)
     }
 
     fn try_in_order(
