@@ -79,7 +79,7 @@ impl Scheduler {
             let queue = self.queue_to_try(job, wanted).filter(|_| !round.work.contains_key(&job));
             let Some(queue) = queue else { continue };
             round.work.insert(job, Work { queue, pods: None, ready: false });
-            if self.snapshot.jobs[job].is_partly_bound() && self.policy.gang_plugin().is_some() {
+            if self.is_broken(job) {
                 round.broken.push(job);
             } else {
                 round.within_share.push(queue, job);
@@ -95,6 +95,12 @@ impl Scheduler {
                 &job.name,
             ))
         });
+    }
+
+    /// Whether some of a job's pods have nodes, and the plugins need more. A fault shows at its turn.
+    fn is_broken(&mut self, job: JobId) -> bool {
+        self.snapshot.jobs[job].counts.placed > 0
+            && self.policy.shortfall(&self.snapshot, job).is_ok_and(|need| need.members > 0)
     }
 
     fn next_turn(&mut self, action: Action, round: &mut Round) -> Option<(JobId, Quota)> {

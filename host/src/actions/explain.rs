@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use super::hold::{Hold, Obstacle, Step};
 use super::members::Lack;
 use super::trial::{Quota, Trial};
@@ -53,6 +55,22 @@ impl Waiting {
     }
 }
 
+/// Pods that differ may still wait for the same cause.
+fn merge_equal(causes: impl Iterator<Item = Waiting>) -> Vec<Waiting> {
+    let mut merged: Vec<Waiting> = Vec::new();
+    let mut places = HashMap::default();
+    for cause in causes {
+        let text = (cause.message.clone(), cause.advice.clone());
+        let place = *places.entry(text).or_insert(merged.len());
+        match merged.get_mut(place) {
+            Some(same) => same.pods.extend(cause.pods),
+            None => merged.push(cause),
+        }
+    }
+    merged.iter_mut().for_each(|cause| cause.pods.sort_unstable());
+    merged
+}
+
 impl Scheduler {
     /// Why the job waits; empty if it does not. Each pod without a node is in exactly one entry,
     /// and the first entry speaks for the job.
@@ -98,7 +116,7 @@ impl Scheduler {
         let fault = self.waitlist.fault(job).cloned();
         let causes =
             fault.map_or_else(|| self.try_for_causes(job), |fault| Err(Hold::Fault(fault)));
-        causes.unwrap_or_else(|hold| vec![self.describe(hold).of(pending)])
+        causes.unwrap_or_else(|hold| vec![self.describe(job, hold).of(pending)])
     }
 
     /// An error holds all the job's pods alike.
@@ -119,15 +137,15 @@ impl Scheduler {
             let classes = self.classes(&pods, &Lack::of(&one))?;
             (one, classes.into_iter().map(|class| class.pods).collect())
         };
-        let explain = |mut pods: Vec<PodId>| {
+        let explain = |pods: Vec<PodId>| {
             let best_effort = pods.iter().all(|pod| self.snapshot.pods[*pod].is_best_effort());
             let mut trial = Trial::new(
                 job,
                 if best_effort || unfit { Quota::Unasked } else { Quota::BeyondShare },
             );
             trial.explaining = true;
-            let waiting = match self.try_pods(&mut trial, &mut pods, &need) {
-                Err(hold) => self.describe(hold),
+            let waiting = match self.try_pods(&mut trial, &pods, &need) {
+                Err(hold) => self.describe(job, hold),
                 Ok(mut statement) => {
                     statement.undo_to(edit(&mut self.snapshot), 0);
                     self.describe_turn(if best_effort {
@@ -139,10 +157,10 @@ impl Scheduler {
             };
             waiting.of(pods)
         };
-        Ok(parts.into_iter().map(explain).collect())
+        Ok(merge_equal(parts.into_iter().map(explain)))
     }
 
-    fn describe(&self, hold: Hold) -> Waiting {
+    fn describe(&mut self, job: JobId, hold: Hold) -> Waiting {
         match hold {
             Hold::Refused(step, objection) => {
                 let Objection { plugin, refusal } = *objection;
@@ -156,17 +174,7 @@ impl Scheduler {
                     ..Waiting::new(step, reason, refusal.message, refusal.advice)
                 }
             }
-            Hold::Members { needed, usable } => {
-                let message = format!(
-                    "the job needs {needed} more pod(s) placed together, and has {usable} that can be"
-                );
-                let advice = "Create the missing pods, lift whatever holds the others, or lower the minimum.";
-                let plugin = self.policy.gang_plugin().cloned();
-                Waiting {
-                    plugin,
-                    ..Waiting::new(Step::Validate, "NotEnoughTasks", message, advice)
-                }
-            }
+            Hold::Members { needed, usable } => self.describe_members(job, needed, usable),
             Hold::Nodes(Some(shortage)) => Waiting {
                 nodes: shortage.counts,
                 ..Waiting::new(Step::Nodes, UNSCHEDULABLE, shortage.message, shortage.advice)
@@ -181,6 +189,35 @@ impl Scheduler {
                 }
             }
             Hold::Deferred | Hold::Nodes(None) => self.describe_turn(Action::Allocate),
+        }
+    }
+
+    fn describe_members(&mut self, job: JobId, needed: u32, usable: usize) -> Waiting {
+        let counts = self.snapshot.jobs[job].counts;
+        let mut message = match usable {
+            enough if enough >= needed as usize => {
+                "one of the gang's tasks has too few pods that are free to be placed".to_owned()
+            }
+            _ => format!(
+                "the gang needs {needed} more pod(s) to start, and has {usable} free to be placed"
+            ),
+        };
+        let mut advice = "Create the missing pods, or lower the minimum.";
+        let others = [
+            (counts.gated as usize, "scheduling gates", "Remove the gates, or lower the minimum."),
+            (
+                (counts.pending as usize).saturating_sub(usable),
+                "a constraint that Scoria cannot evaluate",
+                "Remove those constraints, or lower the minimum.",
+            ),
+        ];
+        for (count, what, remedy) in others.into_iter().filter(|(count, ..)| *count > 0) {
+            message += &format!("; {count} {} {what}", if count == 1 { "has" } else { "have" });
+            advice = remedy;
+        }
+        Waiting {
+            plugin: self.policy.neediest(&self.snapshot, job),
+            ..Waiting::new(Step::Validate, "NotEnoughTasks", message, advice)
         }
     }
 

@@ -63,9 +63,15 @@ impl Policy {
         Ok(verdict)
     }
 
-    /// The name of the first plugin that makes gangs.
-    pub fn gang_plugin(&self) -> Option<&Arc<str>> {
-        self.gang.first().map(|seat| self.panel.plugins[seat.plugin].name())
+    /// The name of the plugin that needs the most pods of a job.
+    pub fn neediest(&mut self, snapshot: &Arc<Snapshot>, job: JobId) -> Option<Arc<str>> {
+        let needs = self.gang.iter().rev().filter_map(|seat| {
+            let need =
+                self.panel.ask(seat.plugin, |plugin| plugin.shortfall(snapshot, job)).ok()?;
+            Some((need.roles.into_iter().fold(need.members, u32::max), seat.plugin))
+        });
+        let (_, plugin) = needs.max_by_key(|(members, _)| *members)?;
+        Some(Arc::clone(self.panel.plugins[plugin].name()))
     }
 
     /// The most that any plugin needs before the job's pods may be bound.
