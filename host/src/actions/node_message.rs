@@ -73,23 +73,35 @@ impl NodeShortage {
         }
         message.push('.');
         if too_small {
-            message += &format!(" The pod asks for {asked}, and no node is large enough.");
+            let which = match Room::Empty.slots(nodes, &nodes.present, &pod.request, 1) {
+                0 => "no node",
+                _ => "no node that it may use",
+            };
+            message += &format!(" The pod asks for {asked}, and {which} is large enough.");
         }
 
-        let pods = match needed - placed {
-            1 => "the pod".to_owned(),
-            missing => format!("each of {missing} more pods"),
+        let pods = match (needed, needed - placed) {
+            (1, _) => "the pod".to_owned(),
+            (_, 1) => "one more pod".to_owned(),
+            (_, missing) => format!("each of {missing} more pods"),
+        };
+        // Where each resource is to be had on some node, the most of each would seem to be enough.
+        let most = match (some_is_beyond_all, too_small, placed) {
+            (false, ..) => String::new(),
+            (true, true, _) => format!(": the largest node that it may use has {best}"),
+            (true, false, 0) => format!(": no node that it may use has more than {best} free"),
+            (true, false, _) => {
+                format!(
+                    ": with the others placed, no node that it may use has more than {best} free"
+                )
+            }
         };
         let advice = match counts.first() {
             None => "Add a node to the cluster.".to_owned(),
-            Some(_) if too_small => {
-                format!(
-                    "Add a node with {asked}, or ask for less: the most that a node it may use offers is {best}."
-                )
+            Some(_) if too_small => format!("Add a node with {asked}, or ask for less{most}."),
+            Some(_) if !accepting.is_empty() => {
+                format!("Free {asked} on a node for {pods}, or add nodes{most}.")
             }
-            Some(_) if !accepting.is_empty() => format!(
-                "Free {asked} on a node for {pods}, or add nodes: the most that is free on a node it may use is {best}."
-            ),
             Some(NodeCount { reason, .. }) => format!(
                 "Provide a node that meets the constraints of {pods}, or relax them. The most common refusal is: {reason}."
             ),
