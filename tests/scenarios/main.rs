@@ -1,6 +1,17 @@
 //! Scenarios that run the `scoria` binary. They share one test binary, to save link time.
 
 mod command_line;
+mod conf_flags;
+mod field_cases;
+mod gangs;
+mod in_process;
+mod manifests;
+mod messages;
+mod predicates;
+mod properties;
+mod sandbox;
+mod scores;
+mod shares;
 mod simulated_time;
 mod support;
 mod volcano_jobs;

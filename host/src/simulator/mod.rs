@@ -224,7 +224,6 @@ impl Simulation {
             pods_are_owed: false,
         };
         self.scheduler.cycle(self.now, &mut listener);
-        self.placed = listener.reached.placed;
         for decision in listener.decisions {
             match decision {
                 Decision::Admit(group) => {

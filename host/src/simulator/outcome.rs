@@ -148,10 +148,12 @@ impl Simulation {
     fn add_times(&self, job: &mut JobReport, pod: &PodRecord) {
         let submitted = *job.submitted_at.get_or_insert(self.seconds(pod.appeared_at));
         let Some(bound) = pod.bound_at.map(|time| self.seconds(time)) else { return };
-        if job.started_at.is_none_or(|started| bound < started || (bound == started && !pod.placed))
+        if job
+            .started_at
+            .is_none_or(|started| bound < started || (bound == started && pod.bind_order.is_none()))
         {
             job.started_at = Some(bound);
-            job.wait = pod.placed.then(|| bound.0 - submitted.0);
+            job.wait = pod.bind_order.map(|_| bound.0 - submitted.0);
         }
     }
 
@@ -178,6 +180,7 @@ impl Simulation {
             phase: format_compact!("{:?}", record.phase),
             node: record.node.clone(),
             bound_at,
+            bind_order: record.bind_order,
             ended_at,
             deleted_at,
             annotations: BTreeMap::new(),

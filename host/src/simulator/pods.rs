@@ -27,8 +27,8 @@ pub(super) struct PodRecord {
     pub bound_at: Option<Timestamp>,
     pub ended_at: Option<Timestamp>,
     pub deleted_at: Option<Timestamp>,
-    /// The scheduler chose its node in this run.
-    pub placed: bool,
+    /// How many binds came before its own, if the scheduler chose its node in this run.
+    pub bind_order: Option<u64>,
     pub scores: Option<Box<ScoreSheet>>,
     ending: Ending,
     /// Its PodGroup was made for it, and goes with its last pod.
@@ -94,7 +94,7 @@ impl Simulation {
             bound_at: pod.node.is_some().then_some(self.now),
             ended_at: None,
             deleted_at: None,
-            placed: false,
+            bind_order: None,
             scores: None,
             ending,
             plain,
@@ -118,7 +118,9 @@ impl Simulation {
         let key = self.pod_keys[id.index()];
         let record = &mut self.pods[key];
         record.node = Some(self.scheduler.snapshot().nodes.table[node].name.clone());
-        (record.phase, record.bound_at, record.placed) = (PodPhase::Running, Some(self.now), true);
+        (record.phase, record.bound_at) = (PodPhase::Running, Some(self.now));
+        record.bind_order = Some(self.placed);
+        self.placed += 1;
         record.scores = scores;
         self.scheduler.snapshot_mut().set_pod_phase(id, PodPhase::Running);
         self.time_pod(key, self.now);

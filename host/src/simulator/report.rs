@@ -54,6 +54,9 @@ pub struct PodReport {
     pub node: Option<Text>,
     /// For a pod that came with a node, when it appeared.
     pub bound_at: Option<Seconds>,
+    /// How many binds came before its own, if the scheduler placed it.
+    #[serde(skip)]
+    pub bind_order: Option<u64>,
     /// When it ended, in this run.
     pub ended_at: Option<Seconds>,
     /// When it was deleted.

@@ -1,0 +1,21 @@
+//! Runs a simulation without the binary, for tests that need hundreds of runs.
+
+use scoria_scheduler::actions::{Options, Scheduler};
+use scoria_scheduler::files;
+use scoria_scheduler::ingest::conf::Conf;
+use scoria_scheduler::sandbox::{Library, LoadError};
+use scoria_scheduler::simulator::Simulation;
+use scoria_scheduler::simulator::report::Report;
+
+use crate::support::stream;
+
+/// With `checking`, the memo is off.
+pub fn run(documents: &[String], library: &Library, checking: bool) -> Result<Report, LoadError> {
+    let input = files::read_text("input.yaml", &stream(documents)).expect("valid manifests");
+    let conf = input.conf.map_or_else(Conf::builtin, |(_, conf)| conf);
+    let options = Options { checking, fault_retries: Some(2), ..Options::default() };
+    let scheduler = Scheduler::new(&conf, library, options)?;
+    let mut simulation = Simulation::new(scheduler, input.objects, input.jobs).expect("valid cues");
+    simulation.run(None, &mut |_| {});
+    Ok(simulation.into_report())
+}
