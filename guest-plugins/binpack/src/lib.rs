@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use scoria_sdk::{Nodes, Plugin, Pod, Resource, Scale, Score, Scores, Setup, Term, Weight};
+use scoria_sdk::rules::{Packing, packing_scores};
+use scoria_sdk::{Plugin, Resource, Scale, Score, Setup, Term, Weight};
 use serde::de::IgnoredAny;
 
 /// The host lets a plugin name no more resources than this that the cluster lacks.
@@ -24,7 +25,7 @@ struct Binpack {
     #[serde(flatten)]
     others: BTreeMap<String, Other>,
     #[serde(skip)]
-    weights: Vec<(Resource, f64)>,
+    weights: Vec<Packing>,
 }
 
 #[derive(serde::Deserialize)]
@@ -75,7 +76,11 @@ impl Plugin for Binpack {
                 weight = 1.0;
             }
             if weight > 0.0 {
-                self.weights.push((Resource::named(name), weight));
+                self.weights.push(Packing {
+                    resource: Resource::named(name),
+                    weight,
+                    spread: false,
+                });
             }
         }
         Ok(())
@@ -85,31 +90,9 @@ impl Plugin for Binpack {
 impl Score for Binpack {
     fn terms(&self) -> Vec<Term<Self>> {
         let Weight(weight) = self.weight.unwrap_or(Weight(1.0));
-        vec![Term::new("fullness", weight, Scale::Raw, Self::fullness)]
-    }
-}
-
-impl Binpack {
-    /// 100 × the weighted mean of the used fractions of the resources that the pod requests, or 0
-    /// on a node where one of them would overflow.
-    fn fullness(&self, pod: &Pod, nodes: &Nodes) -> Scores {
-        let requested = || self.weights.iter().filter(|(resource, _)| pod.request(*resource) > 0.0);
-        let total_weight: f64 = requested().map(|(_, weight)| weight).sum();
-        let mut scores = Scores::same(0.0);
-        let mut passes = requested().peekable();
-        while let Some(&(resource, weight)) = passes.next() {
-            let (request, when_full) = (pod.request(resource), 100.0 * weight / total_weight);
-            // An overflow stays at −∞ through the other resources' passes, and the last lifts it to 0.
-            let floor = if passes.peek().is_some() { f64::NEG_INFINITY } else { 0.0 };
-            let columns = [nodes.requested(resource), nodes.allocatable(resource)];
-            scores = scores.update_columns(nodes, columns, move |sum, [used, allocatable]| {
-                let used = used + request;
-                let part =
-                    used.if_above(allocatable, f64::NEG_INFINITY, used / allocatable * when_full);
-                (sum + allocatable.if_above(0.0, part, 0.0)).at_least(floor)
-            });
-        }
-        scores
+        vec![Term::new("fullness", weight, Scale::Raw, |this, pod, nodes| {
+            packing_scores(&this.weights, pod, nodes)
+        })]
     }
 }
 

@@ -1,73 +1,98 @@
 //! Dominant resource fairness: the job with the smallest share of the cluster goes first.
 
+mod hierarchy;
+
+use std::rc::Rc;
+
+use hierarchy::{Hierarchy, Standings};
 use scoria_sdk::{
-    Evict, Eviction, Job, Key, Order, Plugin, Pod, Purpose, Resource, Setup, Stance, cluster,
+    Evict, Eviction, Job, Key, Order, Plugin, Pod, Purpose, Queue, QueueCache, Resource, Resources,
+    Setup, Stance, cluster, unanswered,
 };
+use scoria_sdk_queues::{Sums, reclaim_stance};
 
 /// Shares this close count as equal when a victim is judged.
 const SHARE_TOLERANCE: f64 = 1e-6;
 
 #[derive(serde::Deserialize)]
-struct Drf;
+struct Drf {
+    #[serde(skip)]
+    nested: bool,
+    #[serde(skip)]
+    hierarchy: QueueCache<Hierarchy>,
+    #[serde(skip)]
+    standings: QueueCache<Standings>,
+    #[serde(skip)]
+    sums: QueueCache<Sums>,
+}
 
 impl Plugin for Drf {
     fn configure(&mut self, setup: &mut Setup) -> Result<(), String> {
-        if setup.hierarchy() {
-            return Err("`enableHierarchy` is not supported: drf shares the cluster among jobs, and not through a \
-                        tree of queues; remove the flag"
-                .into());
-        }
+        self.nested = setup.hierarchy();
         Ok(())
     }
 }
 
-/// The largest fraction that these amounts are of any of the cluster's resources.
-fn dominant_share(amount: impl Fn(Resource) -> f64) -> f64 {
-    cluster::allocatable()
-        .iter()
-        .map(|(resource, total)| amount(resource) / total)
-        .fold(0.0, f64::max)
+impl Drf {
+    fn hierarchy(&self) -> Rc<Hierarchy> {
+        self.hierarchy.of_specs(Hierarchy::read)
+    }
 }
 
-/// The job's share once it has the pods that it lacks to run, or one more if it runs. Each counts
-/// as the mean of its pending pods.
-fn share_once_served(job: &Job) -> f64 {
-    let members = job.members();
-    let lacking = job.min_member().saturating_sub(members.ready + members.pipelined).max(1);
-    let served = f64::from(lacking) / f64::from(members.pending.max(lacking));
-    dominant_share(|resource| job.allocated().get(resource) + served * job.pending().get(resource))
+/// The largest fraction that these amounts are of any of the cluster's resources.
+fn dominant_share(totals: &Resources, amount: impl Fn(Resource) -> f64) -> f64 {
+    totals.iter().map(|(resource, total)| amount(resource) / total).fold(0.0, f64::max)
 }
 
 impl Order for Drf {
+    fn queue_key(&self, queue: &Queue) -> Key {
+        if !self.nested {
+            return unanswered(Key::new());
+        }
+        let hierarchy = self.hierarchy();
+        hierarchy.key(queue, &self.standings.of_call(|| hierarchy.standings()))
+    }
+
+    fn queues_moved_by(&self, queue: &Queue) -> Vec<Queue> {
+        if self.nested { self.hierarchy().moved_by(queue) } else { unanswered(Vec::new()) }
+    }
+
     fn job_key(&self, job: &Job) -> Key {
         let allocated = job.allocated();
         // Most jobs that are ordered have nothing yet, and need no look at the cluster.
         vec![if allocated.is_empty() {
             0.0
         } else {
-            dominant_share(|resource| allocated.get(resource))
+            dominant_share(&cluster::allocatable(), |resource| allocated.get(resource))
         }]
     }
 }
 
 impl Evict for Drf {
     fn offers(&self, purpose: Purpose) -> bool {
-        purpose == Purpose::Preempt
+        purpose == Purpose::Preempt || self.nested
     }
 
-    /// It never protects: that would stop a large job of high priority from preempting a small one.
+    /// Within a queue it never protects: that would stop a large job of high priority from preempting a small one.
     fn stance(&self, eviction: &Eviction, candidate: &Pod) -> Stance {
-        let job = candidate.job();
-        if eviction.purpose == Purpose::Reclaim || *job == eviction.asker {
+        if self.nested && eviction.purpose == Purpose::Reclaim {
+            let sums = self.sums.of_call(Sums::default);
+            return reclaim_stance(eviction, candidate, |_| {
+                self.hierarchy().stance(&sums, eviction, candidate)
+            });
+        }
+        let (job, asker) = (candidate.job(), &eviction.asker);
+        if eviction.purpose == Purpose::Reclaim || job == asker {
             return Stance::Abstain;
         }
-        let left =
-            dominant_share(|resource| job.allocated().get(resource) - candidate.request(resource));
-        if share_once_served(&eviction.asker) <= left + SHARE_TOLERANCE {
-            Stance::Offer
-        } else {
-            Stance::Abstain
-        }
+        let totals = cluster::allocatable();
+        let left = dominant_share(&totals, |resource| {
+            job.allocated().get(resource) - candidate.request(resource)
+        });
+        let served = dominant_share(&totals, |resource| {
+            asker.allocated().get(resource) + asker.next_ask(resource)
+        });
+        if served <= left + SHARE_TOLERANCE { Stance::Offer } else { Stance::Abstain }
     }
 }
 

@@ -1,4 +1,4 @@
-use scoria_sdk::testing::{GI, Harness, TestJob, TestNode, TestPod};
+use scoria_sdk::testing::{GI, Harness, TestJob, TestNode, TestPod, TestQueue};
 
 use super::*;
 
@@ -43,8 +43,47 @@ fn a_pod_is_offered_while_its_job_keeps_at_least_the_askers_share() {
     assert_eq!(harness.stance(Purpose::Reclaim, "small", &[], "big-2"), Stance::Abstain);
 }
 
+/// 16 cpu and 16Gi. Each queue has a job of its name, with one pending pod and so many running ones,
+/// each of 1 cpu or 1Gi.
+fn tree(queues: &[(&str, &str, &str, &str, u32)]) -> Harness<Drf> {
+    let harness = Harness::configure("{}", true).unwrap();
+    harness.add(TestNode::new("n").allocatable("cpu", 16_000.0).allocatable("memory", 16.0 * GI));
+    for &(name, path, weights, resource, running) in queues {
+        let queue = TestQueue::new(name).annotation("volcano.sh/hierarchy", path);
+        harness.add(queue.annotation("volcano.sh/hierarchy-weights", weights));
+        let unit = if resource == "cpu" { 1000.0 } else { GI };
+        let pod =
+            |index: u32| TestPod::new(&format!("{name}{index}")).job(name).request(resource, unit);
+        harness.add(TestJob::new(name).queue(name)).add(pod(running));
+        (0..running).for_each(|index| _ = harness.add(pod(index).on("n")));
+    }
+    harness
+}
+
 #[test]
-fn hierarchy_is_refused() {
-    let error = Harness::<Drf>::configure("{}", true).err().unwrap();
-    assert!(error.starts_with("`enableHierarchy` is not supported"), "{error}");
+fn a_branch_counts_its_growing_children_at_the_lowest_share() {
+    let harness = tree(&[
+        ("dev", "root/eng/dev", "1/2/1", "cpu", 2),
+        ("prod", "root/eng/prod", "1/2/4", "memory", 12),
+        ("sci", "root/sci", "1/1", "cpu", 4),
+    ]);
+    let shares = |queue| {
+        harness.with_queue(queue, Drf::queue_key).into_iter().skip(1).step_by(2).collect::<Vec<_>>()
+    };
+    // prod's 12/16 of memory is scaled to dev's 2/16, and eng has a weight of 2.
+    assert_eq!(shares("dev"), [0.0625, 0.125]);
+    assert_eq!(shares("prod"), [0.0625, 0.1875]);
+    assert_eq!(shares("sci"), [0.25]);
+    // With nothing pending, prod goes last, and counts in full.
+    harness.add(TestPod::new("prod12").job("prod").on("n"));
+    assert_eq!(shares("prod"), [0.375, 1024.1875]);
+}
+
+#[test]
+fn a_branch_gives_until_the_weighted_shares_meet() {
+    let harness = tree(&[("a", "root/a", "1/3", "cpu", 11), ("b", "root/b", "1/1", "cpu", 5)]);
+    assert_eq!(harness.stance(Purpose::Reclaim, "a", &[], "b0"), Stance::Offer);
+    assert!(matches!(harness.stance(Purpose::Reclaim, "a", &["b1"], "b0"), Stance::Protect(_)));
+    let level = tree(&[("a", "root/a", "1/3", "cpu", 12), ("b", "root/b", "1/1", "cpu", 4)]);
+    assert!(matches!(level.stance(Purpose::Reclaim, "b", &[], "a0"), Stance::Protect(_)));
 }

@@ -1,17 +1,14 @@
 //! Shares the cluster among queues by weight.
 
-mod limits;
-mod refusals;
 mod shares;
 
 use std::rc::Rc;
 
-use limits::Limits;
-use refusals::Request;
 use scoria_sdk::{
     Admit, Evict, Eviction, Job, Key, Order, Plugin, Pod, Purpose, Queue, QueueAmount, QueueCache,
-    Resource, Resources, Stance, Vote, cluster, within,
+    Resource, Resources, Stance, Vote, within,
 };
+use scoria_sdk_queues::{Limits, Request, contested, reclaim_stance, within_share};
 use shares::{Share, Shares};
 
 #[derive(serde::Deserialize)]
@@ -26,7 +23,7 @@ impl Plugin for Proportion {}
 
 impl Proportion {
     fn limits(&self) -> Rc<Limits> {
-        self.limits.of_specs(Limits::read)
+        self.limits.of_specs(Limits::flat)
     }
 
     fn shares(&self) -> Rc<Shares> {
@@ -40,44 +37,23 @@ impl Proportion {
         ask: &Resources,
         taken: impl Fn(Resource) -> f64,
     ) -> Option<Vote> {
-        if !queue.is_open() {
-            return Some(Vote::Reject(refusals::closed(queue)));
-        }
-        let limits = self.limits();
-        let requests = || {
-            ask.beyond_pods().map(|(resource, asked)| Request {
-                queue,
-                resource,
-                asked,
-                taken: taken(resource),
-            })
-        };
-        // The queue's own capability comes first, in every resource, because more nodes do not lift it.
-        let over_capability = requests().find_map(|request| {
-            let capability = limits.capability(queue.row(), request.resource);
-            request.exceeds(capability).then(|| request.over_capability(capability))
-        });
-        let over_cluster = || {
-            let totals = cluster::allocatable();
-            requests().find_map(|request| {
-                let total = totals.get(request.resource);
-                let room = limits.room(queue.row(), request.resource, total);
-                request.exceeds(room).then(|| request.over_cluster(room, total))
-            })
-        };
-        over_capability.or_else(over_cluster).map(Vote::Reject)
+        self.limits().refusal(queue, ask, |_, resource| taken(resource)).map(Vote::Reject)
     }
 
     /// The parts of `ask` that would take the queue past its share.
-    fn beyond_share<'a>(
+    fn beyond_share(
         &self,
-        queue: &'a Queue,
+        queue: &Queue,
         ask: &Resources,
-    ) -> impl Iterator<Item = (Request<'a>, Share)> {
+    ) -> impl Iterator<Item = (Request, Share)> {
         let shares = self.shares();
         ask.beyond_pods().filter_map(move |(resource, asked)| {
-            let request =
-                Request { queue, resource, asked, taken: queue.allocated().get(resource) };
+            let request = Request {
+                row: queue.row(),
+                resource,
+                asked,
+                taken: queue.allocated().get(resource),
+            };
             let share = shares.of(queue, resource);
             request.exceeds(share.deserved).then_some((request, share))
         })
@@ -130,7 +106,7 @@ impl Admit for Proportion {
         let refusal = match beyond.iter().find(|(request, _)| request.taken >= capability(request))
         {
             Some((request, _)) => Some(request.over_capability(capability(request))),
-            None => beyond.first().map(|(request, share)| request.over_share(share)),
+            None => beyond.first().map(|(request, share)| share.refusal(request)),
         };
         // A new job that wants other resources would lift this.
         refusal.map_or(Vote::Abstain, |refusal| Vote::Reject(refusal.until_eased(false)))
@@ -150,7 +126,7 @@ impl Admit for Proportion {
             self.beyond_share(queue, ask).filter(|(_, share)| !within(share.demand, share.deserved))
         {
             if !share.may_be_passed(request.taken) {
-                return Vote::Reject(request.over_share(&share));
+                return Vote::Reject(share.refusal(&request));
             }
             vote = Vote::LastResort;
         }
@@ -162,9 +138,7 @@ impl Admit for Proportion {
         self.hard_refusal(queue, ask, |resource| queue.allocated().get(resource)).unwrap_or_else(
             || {
                 let first = self.beyond_share(queue, ask).next();
-                first.map_or(Vote::Permit, |(request, share)| {
-                    Vote::Reject(request.over_share(&share))
-                })
+                first.map_or(Vote::Permit, |(request, share)| Vote::Reject(share.refusal(&request)))
             },
         )
     }
@@ -176,24 +150,17 @@ impl Evict for Proportion {
     }
 
     fn stance(&self, eviction: &Eviction, candidate: &Pod) -> Stance {
-        if eviction.purpose == Purpose::Preempt {
-            return Stance::Abstain;
-        }
-        let (queue, shares) = (candidate.queue(), self.shares());
-        if !queue.is_reclaimable() {
-            return Stance::Protect(format!("queue {} is not reclaimable", queue.name()));
-        }
-        let above_share = |resource| {
-            !within(queue.allocated().get(resource), shares.of(queue, resource).deserved)
-        };
-        if candidate.requests().iter().any(|(resource, _)| above_share(resource)) {
-            Stance::Offer
-        } else {
-            Stance::Protect(format!(
-                "queue {} is within its share of what the pod requests",
-                queue.name()
-            ))
-        }
+        reclaim_stance(eviction, candidate, |queue| {
+            let shares = self.shares();
+            let above_share = |resource| {
+                !within(queue.allocated().get(resource), shares.of(queue, resource).deserved)
+            };
+            if contested(eviction, candidate).any(above_share) {
+                Stance::Offer
+            } else {
+                within_share(queue)
+            }
+        })
     }
 }
 

@@ -1,8 +1,7 @@
 //! Divides each resource among the queues that want it.
 
-use scoria_sdk::{Queue, QueueAmount, Resource, cluster, within};
-
-use crate::limits::Limits;
+use scoria_sdk::{Queue, QueueAmount, Refusal, Resource, cluster, within};
+use scoria_sdk_queues::{Limits, Request};
 
 /// Each queue's share of each resource that the cluster has.
 pub struct Shares(Vec<Division>);
@@ -21,7 +20,7 @@ struct Division {
 pub struct Share {
     pub deserved: f64,
     pub demand: f64,
-    pub guaranteed: bool,
+    guaranteed: bool,
     /// Another queue wants this resource too.
     contested: bool,
 }
@@ -30,6 +29,18 @@ impl Share {
     /// Whether a queue that has `allocated` may pass this share when no queue can use its own.
     pub fn may_be_passed(&self, allocated: f64) -> bool {
         !within(self.deserved, allocated) || allocated == 0.0 || !self.contested
+    }
+
+    pub fn refusal(&self, request: &Request) -> Refusal {
+        // A new job can raise a share that its queue's demand caps. It can also raise one that starts
+        // from a guarantee, by leaving more to be handed out after the first round.
+        let new_job_may_help = self.guaranteed || within(self.demand, self.deserved);
+        request
+            .over_share(self.deserved)
+            .advice("wait for other jobs to end, raise the queue's weight, or add nodes")
+            .until_eased(!new_job_may_help)
+            // Once the queue is below its share, it may pass it as a last resort.
+            .lacking(request.resource, request.taken - self.deserved.max(0.0))
     }
 }
 
@@ -42,12 +53,11 @@ impl Shares {
         let divide = |(resource, total): (Resource, f64)| {
             let demand = Queue::column(QueueAmount::Demand, resource);
             let claim = |&row: &usize| {
-                let real_capability =
-                    limits.capability(row, resource).min(limits.room(row, resource, total));
+                let real_capability = limits.real_capability(row, resource, total);
                 let floor = limits.guarantee(row, resource, total);
                 Claim {
                     row,
-                    weight: limits.weight(row),
+                    weight: limits.spec(row).weight,
                     floor,
                     ceiling: real_capability.min(demand[row]).max(floor),
                 }

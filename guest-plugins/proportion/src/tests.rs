@@ -254,3 +254,32 @@ fn reclaim_takes_only_what_is_above_a_share() {
         Stance::Protect("queue rich is not reclaimable".into())
     );
 }
+
+#[test]
+fn a_queue_loses_only_what_the_asker_needs() {
+    let cluster = Cluster::of(8.0).queue("rich", plain, 8.0, 0.0).queue("poor", plain, 0.0, 4.0);
+    cluster.0.add(TestJob::new("other").queue("poor"));
+    cluster.0.add(TestPod::new("small").job("other").request("memory", GI));
+    let stance = |asker| cluster.0.stance(Purpose::Reclaim, asker, &[], "rich-running");
+    assert_eq!(stance("poor"), Stance::Offer);
+    assert_eq!(
+        stance("other"),
+        Stance::Protect("queue rich is within its share of what is needed".into())
+    );
+}
+
+#[test]
+fn two_queues_settle_on_three_pods_and_two() {
+    let cluster = Cluster::of(11.0).queue("a", plain, 0.0, 0.0).queue("b", plain, 0.0, 0.0);
+    let pod =
+        |job: &str, index: u32| TestPod::new(&format!("{job}{index}")).job(job).request(GPU, 2.0);
+    let may_reclaim = |job, gpus| {
+        let ask = [(GPU, gpus)].into_iter().collect();
+        cluster.0.with_job(job, |this, job| this.may_reclaim(job, &ask)) == Vote::Permit
+    };
+    (0..5).for_each(|index| _ = cluster.0.add(pod("a", index).on("n")).add(pod("b", index)));
+    assert!(may_reclaim("b", 4.0));
+    assert_eq!(cluster.0.stance(Purpose::Reclaim, "b", &["a0"], "a1"), Stance::Offer);
+    (0..2).for_each(|index| _ = cluster.0.add(pod("a", index)).add(pod("b", index).on("n")));
+    assert!(!may_reclaim("a", 2.0) && !may_reclaim("b", 2.0));
+}

@@ -107,3 +107,37 @@ impl Visitor<'_> for WeightVisitor {
         self.bounded(value as f64, Unexpected::Unsigned(value))
     }
 }
+
+/// A length of time that is not negative, written as in Go: `90s`, `5m` or `1h30m`.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
+#[serde(try_from = "Written")]
+pub struct Seconds(pub f64);
+
+#[derive(serde::Deserialize)]
+#[serde(untagged, expecting = "expected a duration such as 90s, 5m or 1h30m")]
+enum Written {
+    Text(String),
+    /// YAML reads `0`, the one duration that needs no unit, as a number.
+    Number(i64),
+}
+
+impl TryFrom<Written> for Seconds {
+    type Error = String;
+
+    fn try_from(written: Written) -> Result<Self, String> {
+        match written {
+            Written::Text(text) => text.parse(),
+            Written::Number(number) => number.to_string().parse(),
+        }
+    }
+}
+
+impl std::str::FromStr for Seconds {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let duration = humantime::parse_duration(text.trim())
+            .map_err(|_| format!("{text:?} is not a duration such as 90s, 5m or 1h30m"))?;
+        Ok(Self(duration.as_secs_f64()))
+    }
+}

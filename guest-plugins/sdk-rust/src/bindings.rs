@@ -34,3 +34,6 @@ family!(gang, "gang-family");
 family!(filter, "filter-family");
 family!(score, "score-family");
 family!(evict, "evict-family");
+family!(hold, "hold-family");
+family!(devices, "devices-family");
+family!(domains, "domains-family");

@@ -28,8 +28,9 @@ pub(crate) fn saw_other_nodes() -> bool {
     SAW_OTHER_NODES.get()
 }
 
-/// The body of a trait method that the plugin has left at its default.
-pub(crate) fn unanswered<T>(neutral: T) -> T {
+/// Has the host stop asking this instance the question in hand, as a method left at its default
+/// does. It is for a plugin that has a view only under some settings.
+pub fn unanswered<T>(neutral: T) -> T {
     UNANSWERED.set(true);
     neutral
 }

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use crate::bindings::imports::jobs::{JobAmount, JobSpec};
 use crate::host::jobs;
 use crate::lazy_map::LazyMap;
-use crate::{MemberCounts, Queue, Resources, Role};
+use crate::{MemberCounts, Queue, Resource, Resources, Role};
 
 /// One PodGroup and its pods. Counts and amounts include trial placements.
 pub struct Job {
@@ -124,6 +124,16 @@ impl Job {
     /// What admission sets aside: its minimum, less what it has and less gated pods' requests.
     pub fn unmet_minimum(&self) -> &Resources {
         self.amounts(JobAmount::UnmetMinimum)
+    }
+
+    /// How much of a resource its next turn would take: the pods that it lacks to run, or one more
+    /// if it runs, each counted as the mean of its pending pods; and at least its unmet minimum.
+    pub fn next_ask(&self, resource: Resource) -> f64 {
+        let members = self.members();
+        let lacking = self.min_member().saturating_sub(members.ready + members.pipelined);
+        let pods = f64::from(lacking.max(1));
+        let mean = self.pending().get(resource) * pods / pods.max(members.pending.into());
+        if lacking > 0 { mean.max(self.unmet_minimum().get(resource)) } else { mean }
     }
 }
 

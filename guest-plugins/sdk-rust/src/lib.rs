@@ -1,8 +1,8 @@
 //! Write Scoria scheduler plugins in Rust.
 //!
 //! A plugin is a struct that deserialises from its `arguments` in the conf. It implements [`Plugin`]
-//! and any of [`Order`], [`Admit`], [`Gang`], [`Filter`], [`Score`] and [`Evict`], and names those in
-//! [`export!`].
+//! and any of [`Order`], [`Admit`], [`Gang`], [`Filter`], [`Score`], [`Evict`], [`Hold`], [`Devices`]
+//! and [`Domains`], and names those in [`export!`].
 //!
 //! ```
 //! use scoria_sdk::{Node, Plugin, Pod, Score};
@@ -43,7 +43,7 @@ pub mod rules;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
 
-pub use arguments::{Flag, Weight};
+pub use arguments::{Flag, Seconds, Weight};
 pub use bindings::imports::jobs::{MemberCounts, Role};
 pub use bindings::imports::nodes::{Protocol, Taint, TaintEffect};
 pub use bindings::imports::peers::{AffinityTerm, SpreadConstraint, TermKind};
@@ -53,10 +53,14 @@ pub use bindings::imports::pods::{
 };
 pub use bindings::imports::queues::QueueAmount;
 pub use bindings::imports::types::{Reach, Refusal};
+pub use call::unanswered;
 pub use hooks::admit::{Admit, Vote};
+pub use hooks::devices::{self, Devices};
+pub use hooks::domains::{self, Domains};
 pub use hooks::evict::{Evict, Eviction, Purpose, Stance};
 pub use hooks::filter::{Check, Filter, Reason, Verdict, Verdicts};
 pub use hooks::gang::{Gang, Goal, Need};
+pub use hooks::hold::{Claim, History, Hold};
 pub use hooks::order::{Key, Order};
 pub use hooks::score::{Scale, Score, Scores, Term};
 pub use job::Job;
@@ -77,6 +81,7 @@ use testing::imports as host;
 #[doc(hidden)]
 pub mod __private {
     pub use crate::bindings::{admit as Admit, base, evict as Evict, filter as Filter};
+    pub use crate::bindings::{devices as Devices, domains as Domains, hold as Hold};
     pub use crate::bindings::{gang as Gang, order as Order, score as Score};
     pub use crate::export::{Exported, Exports, Slot};
 }

@@ -49,6 +49,11 @@ impl Queue {
         self.id as usize
     }
 
+    /// The queue in a [`row`](Self::row).
+    pub fn at(row: usize) -> Self {
+        Self::new(row as u32)
+    }
+
     fn spec(&self) -> &QueueSpec {
         self.facts.spec.get_or_init(|| queues::spec(self.id))
     }
@@ -98,6 +103,11 @@ impl Queue {
         self.spec().parent.map(Self::new)
     }
 
+    /// Its `spec.parent`, whether or not that queue exists. Empty if it is `root` or not given.
+    pub fn parent_name(&self) -> String {
+        queues::parent_name(self.id)
+    }
+
     /// One of its amounts.
     pub fn amounts(&self, which: QueueAmount) -> &Resources {
         self.facts.amounts.get(&which, || Resources(queues::amounts(self.id, which)))
@@ -131,6 +141,11 @@ impl<T> QueueCache<T> {
     pub fn of_demand(&self, build: impl FnOnce() -> T) -> Rc<T> {
         call::note_other_nodes();
         self.at(revision().demand, build)
+    }
+
+    /// A value that the items of one hook call share. It may depend on anything.
+    pub fn of_call(&self, build: impl FnOnce() -> T) -> Rc<T> {
+        self.at(call::serial(), build)
     }
 
     fn at(&self, revision: u64, build: impl FnOnce() -> T) -> Rc<T> {

@@ -75,6 +75,12 @@ impl Resources {
         self.iter().find(|(listed, _)| *listed == resource).map(|(_, amount)| amount)
     }
 
+    /// As [`listed`](Self::listed), for a queue's spec, where 0 cpu or memory stands for no entry.
+    pub fn stated(&self, resource: Resource) -> Option<f64> {
+        let zero_counts = resource != Resource::CPU && resource != Resource::MEMORY;
+        self.listed(resource).filter(|&amount| amount > 0.0 || zero_counts)
+    }
+
     /// Each listed resource and its amount.
     pub fn iter(&self) -> impl Iterator<Item = (Resource, f64)> {
         self.0.iter().map(|amount| (Resource(amount.resource), amount.value))
@@ -83,6 +89,13 @@ impl Resources {
     /// As [`iter`](Self::iter), without `pods`, which quotas do not limit.
     pub fn beyond_pods(&self) -> impl Iterator<Item = (Resource, f64)> {
         self.iter().filter(|(resource, _)| *resource != Resource::PODS)
+    }
+
+    /// Raises each amount to the one in `floor`.
+    pub fn at_least(&self, floor: &Self) -> Self {
+        let lifts =
+            floor.iter().map(|(resource, least)| (resource, (least - self.get(resource)).max(0.0)));
+        self.iter().chain(lifts).collect()
     }
 
     /// Whether nothing is listed.

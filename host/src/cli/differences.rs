@@ -30,6 +30,18 @@ pub fn of_plugin(name: &str) -> &'static [&'static str] {
         "proportion" => &[
             "Shares leave out unusable nodes, and demand that can never fit.",
             "If no queue can place anything within its share, one below its share may pass it by one gang.",
+            "A queue loses pods only for a resource that the asking job needs.",
+        ],
+        "capacity" => &[
+            "A queue reclaims only while it stays within every resource that it deserves and asks for.",
+            "A queue cycle, a missing parent or a job in a non-leaf queue holds only the jobs that it touches.",
+            "Guarantees that cannot be kept set nothing aside. Resource claims are not counted.",
+        ],
+        "drf" => &["With enableHierarchy, the tree's leaves are queues, and not jobs."],
+        "sla" => &["An overdue job is admitted, but never keeps a part of its gang."],
+        "cdp" => &["The cooldown runs from the pod's start time."],
+        "pdb" => &[
+            "A budget lasts for a whole plan, and a pod without labels is not protected for that.",
         ],
         _ => &[],
     }

@@ -81,7 +81,7 @@ pub struct Verdicts {
     /// For each node of the batch: 0 to pass it, else 1 + an index into `reasons`. `None` passes
     /// every node of the cluster.
     codes: Option<Vec<u8>>,
-    reasons: Vec<Reason>,
+    reasons: Reasons,
     basis: Option<u64>,
 }
 
@@ -89,7 +89,7 @@ impl Verdicts {
     /// Passes every node, asked about or not. It is the answer where a check does not apply, and the
     /// start for [`refuse_if`](Self::refuse_if).
     pub fn pass() -> Self {
-        Self { codes: None, reasons: Vec::new(), basis: None }
+        Self { codes: None, reasons: Reasons::default(), basis: None }
     }
 
     /// Judges each node of the batch.
@@ -104,7 +104,7 @@ impl Verdicts {
         let mut verdicts = Self::pass();
         let by_set: Vec<_> =
             nodes.taint_sets().iter().map(|taints| verdicts.code(judge(taints))).collect();
-        if !verdicts.reasons.is_empty() {
+        if !verdicts.reasons.0.is_empty() {
             verdicts.codes = Some(nodes.asked().map(|node| by_set[node.taint_set()]).collect());
         }
         verdicts
@@ -119,9 +119,9 @@ impl Verdicts {
         refused: impl Fn(Node) -> bool,
     ) -> Self {
         let mut codes = self.codes.take().unwrap_or_else(|| vec![0; nodes.asked.len()]);
-        let (known_reasons, code) = (self.reasons.len(), self.code(Err(reason)));
+        let (known_reasons, code) = (self.reasons.0.len(), self.code(Err(reason)));
         if !mark(&mut codes, code, nodes, refused) {
-            self.reasons.truncate(known_reasons);
+            self.reasons.0.truncate(known_reasons);
         }
         self.codes = Some(codes);
         self
@@ -134,20 +134,33 @@ impl Verdicts {
     }
 
     fn code(&mut self, verdict: Verdict) -> u8 {
+        verdict.map_or_else(|reason| self.reasons.index(reason) + 1, |()| 0)
+    }
+}
+
+/// The distinct reasons of one answer.
+#[derive(Default)]
+pub(super) struct Reasons(Vec<Reason>);
+
+impl Reasons {
+    pub(super) fn index(&mut self, reason: Reason) -> u8 {
         // A code is one byte. The last two are kept for the reasons that do not fit.
         const MAX_DISTINCT: usize = 253;
-        let Err(reason) = verdict else { return 0 };
-        let index = match self.reasons.iter().position(|known| *known == reason) {
-            Some(index) => index,
-            None if self.reasons.len() >= MAX_DISTINCT && reason.text != OTHER_REASONS => {
-                return self.code(Err(Reason { text: OTHER_REASONS.into(), ..reason }));
+        match self.0.iter().position(|known| *known == reason) {
+            Some(index) => index as u8,
+            None if self.0.len() >= MAX_DISTINCT && reason.text != OTHER_REASONS => {
+                self.index(Reason { text: OTHER_REASONS.into(), ..reason })
             }
             None => {
-                self.reasons.push(reason);
-                self.reasons.len() - 1
+                self.0.push(reason);
+                (self.0.len() - 1) as u8
             }
-        };
-        index as u8 + 1
+        }
+    }
+
+    /// Each family's bindings have their own type for a reason.
+    pub(super) fn lower<T>(self, make: impl Fn(String, bool) -> T) -> Vec<T> {
+        self.0.into_iter().map(|reason| make(reason.text.into_owned(), reason.resolvable)).collect()
     }
 }
 
@@ -187,11 +200,9 @@ impl<P: Filter> Instance<P> {
         let nodes = Nodes::new(asked);
         let Verdicts { codes, reasons, basis } = (check.run)(plugin, &Pod::new(pod), &nodes);
         let verdicts = codes.map_or(wit::Verdicts::Same(0), wit::Verdicts::Listed);
-        let lower =
-            |Reason { text, resolvable }| wit::Reason { text: text.into_owned(), resolvable };
         wit::Answer {
             verdicts,
-            reasons: reasons.into_iter().map(lower).collect(),
+            reasons: reasons.lower(|text, resolvable| wit::Reason { text, resolvable }),
             reach: nodes.reach(basis),
         }
     }

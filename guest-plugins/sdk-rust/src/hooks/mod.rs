@@ -1,9 +1,12 @@
 //! One trait per family of hooks, each with the code that serves the host through it.
 
 pub(crate) mod admit;
+pub mod devices;
+pub mod domains;
 pub(crate) mod evict;
 pub(crate) mod filter;
 pub(crate) mod gang;
+pub(crate) mod hold;
 pub(crate) mod order;
 pub(crate) mod score;
 

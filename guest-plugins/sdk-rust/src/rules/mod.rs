@@ -1,9 +1,11 @@
-//! Kubernetes' matching rules, which filters and scores share.
+//! Kubernetes' rules and formulas, which several filters and scores share.
 
 mod node_matcher;
+mod packing;
 mod spread;
 
 pub use node_matcher::NodeMatcher;
+pub use packing::{Packing, packing_scores};
 pub use spread::{Spread, SpreadCounter};
 
 use crate::{Taint, TaintEffect, Toleration};

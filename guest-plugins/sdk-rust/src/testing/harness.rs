@@ -72,8 +72,17 @@ impl<P: Plugin> Harness<P> {
 
     /// Calls a hook about a job, as in `harness.with_job("a", Mine::job_key)`.
     pub fn with_job<T>(&self, job: &str, hook: impl FnOnce(&P, &Job) -> T) -> T {
-        let job = Job::new(self.job_id(job));
-        hook(self.begin_call(), &job)
+        self.with_jobs([job], |plugin, [job]| hook(plugin, job))
+    }
+
+    /// Calls a hook about several jobs.
+    pub fn with_jobs<T, const N: usize>(
+        &self,
+        jobs: [&str; N],
+        hook: impl FnOnce(&P, &[Job; N]) -> T,
+    ) -> T {
+        let jobs = jobs.map(|job| Job::new(self.job_id(job)));
+        hook(self.begin_call(), &jobs)
     }
 
     /// Calls a hook about a queue.

@@ -69,7 +69,7 @@ pub trait TestObject: Sized {
     fn add_to(self, world: &mut World);
 }
 
-fn find<T: TestObject>(objects: &[T], name: &str) -> Option<usize> {
+pub(super) fn find<T: TestObject>(objects: &[T], name: &str) -> Option<usize> {
     objects.iter().position(|object| object.meta().name == name)
 }
 

@@ -62,6 +62,10 @@ impl queues::Host for Context {
         Ok(self.known_queue(queue)?.1.name.to_string())
     }
 
+    fn parent_name(&mut self, queue: u32) -> Result<String> {
+        Ok(self.known_queue(queue)?.2.parent.to_string())
+    }
+
     fn label(&mut self, queue: u32, key: String) -> Result<Option<String>> {
         Ok(owned(self.known_queue(queue)?.2.meta.labels.get(&key)))
     }

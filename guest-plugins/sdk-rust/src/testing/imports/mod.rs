@@ -100,7 +100,7 @@ pub(crate) mod jobs {
 pub(crate) mod queues {
     use crate::bindings::imports::queues::{QueueRevision, QueueSpec};
     use crate::bindings::imports::types::Amount;
-    use crate::testing::world::{id_of, ids_by_name, serve};
+    use crate::testing::world::{find, ids_by_name, serve};
     use crate::{QueueAmount, Resource};
 
     getters! { queues:
@@ -110,9 +110,12 @@ pub(crate) mod queues {
             created: queue.meta.created,
             open: !queue.closed,
             reclaimable: !queue.unreclaimable,
-            parent: queue.parent.as_ref().map(|parent| id_of(&world.queues, parent)),
+            parent: find(&world.queues, queue.parent.as_deref().unwrap_or("root"))
+                .filter(|_| queue.meta.name != "root")
+                .map(|parent| parent as u32),
         };
         name() -> String = |_, queue| queue.meta.name.clone();
+        parent_name() -> String = |_, queue| queue.parent.clone().filter(|name| name != "root").unwrap_or_default();
         label(key: &str) -> Option<String> = |_, queue| queue.meta.labels.get(key).cloned();
         annotation(key: &str) -> Option<String> = |_, queue| queue.meta.annotations.get(key).cloned();
         amounts(which: QueueAmount) -> Vec<Amount> = |world, queue| world.queue_amount(queue, which).0;
