@@ -148,6 +148,7 @@ impl Listener {
             phase: format_compact!("{:?}", pod.phase),
             node: pod.node.clone().or(decided),
             bound_at: Some(NOW),
+            bind_order: None,
             ended_at: None,
             deleted_at: None,
             annotations: Default::default(),
