@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use rand::RngExt;
 use scoria_scheduler::actions::{Decision, Driver, Options, Scheduler};
 use scoria_scheduler::files;
@@ -16,14 +16,17 @@ use crate::workloads::{self, NODES, job, node_name, requests};
 use crate::{median, report};
 
 #[derive(Default)]
-struct Count {
-    bound: usize,
+pub struct Count {
+    pub bound: usize,
+    pub evicted: usize,
 }
 
 impl Driver for Count {
     fn decided(&mut self, _: &Snapshot, decision: Decision) {
-        if let Decision::Bind(_, placements) = decision {
-            self.bound += placements.len();
+        match decision {
+            Decision::Bind(_, placements) => self.bound += placements.len(),
+            Decision::Evict(eviction) => self.evicted += eviction.victims.iter().flatten().count(),
+            Decision::Admit(_) => {}
         }
     }
 }
@@ -33,14 +36,40 @@ pub fn parse(objects: impl Iterator<Item = Value>) -> Vec<Object> {
     files::read_text("benchmark.json", &text).unwrap().objects
 }
 
-/// Applies the objects, runs cycles until all is quiet, and returns how many pods were bound.
-fn settle(scheduler: &mut Scheduler, objects: Vec<Object>) -> usize {
-    objects.into_iter().for_each(|object| scheduler.snapshot_mut().apply(object));
-    let mut count = Count::default();
-    while scheduler.has_work() {
-        scheduler.cycle(Timestamp::UNIX_EPOCH, &mut count);
+/// A scheduler, and its clock.
+pub struct Bench {
+    pub scheduler: Scheduler,
+    now: Timestamp,
+}
+
+impl Bench {
+    pub fn new(conf: &str) -> Self {
+        let conf = Conf::parse(conf).unwrap();
+        let mut scheduler = Scheduler::new(&conf, &Library::stock(), Options::default()).unwrap();
+        scheduler.snapshot_mut().apply(Object::Queue(Queue::named("default")));
+        Self { scheduler, now: Timestamp::UNIX_EPOCH }
     }
-    count.bound
+
+    pub fn advance(&mut self, seconds: i64) {
+        self.now += SignedDuration::from_secs(seconds);
+    }
+
+    /// Applies the objects, and runs cycles until all is quiet.
+    pub fn settle(&mut self, objects: Vec<Object>) -> Count {
+        objects.into_iter().for_each(|object| self.scheduler.snapshot_mut().apply(object));
+        let mut count = Count::default();
+        while self.scheduler.has_work() {
+            self.scheduler.cycle(self.now, &mut count);
+        }
+        count
+    }
+}
+
+pub fn percentiles(mut millis: Vec<f64>) -> String {
+    millis.sort_by(f64::total_cmp);
+    let (slow, mean) =
+        (millis[millis.len() * 99 / 100], millis.iter().sum::<f64>() / millis.len() as f64);
+    format!("median {:.3} ms, mean {mean:.3} ms, 99th percentile {slow:.3} ms", median(millis))
 }
 
 /// Thirty pods on each node, one of which holds a GPU.
@@ -80,23 +109,18 @@ fn waiting() -> impl Iterator<Item = Value> {
 }
 
 pub fn one_new_pod() {
-    let conf = Conf::parse(workloads::CHART_CONF).unwrap();
-    let mut scheduler = Scheduler::new(&conf, &Library::stock(), Options::default()).unwrap();
-    let mut objects = parse(workloads::nodes().chain(running()).chain(waiting()));
-    objects.push(Object::Queue(Queue::named("default")));
-    assert_eq!(settle(&mut scheduler, objects), 0);
+    let mut bench = Bench::new(workloads::CHART_CONF);
+    assert_eq!(bench.settle(parse(workloads::nodes().chain(running()).chain(waiting()))).bound, 0);
 
-    let mut millis: Vec<f64> = (0..501)
+    let millis: Vec<f64> = (0..501)
         .map(|index| {
             let objects =
                 parse(job(&format!("new-{index}"), 1, &requests(700 + index, 2048, 0), &json!({})));
             let began = Instant::now();
-            assert_eq!(settle(&mut scheduler, objects), 1);
+            assert_eq!(bench.settle(objects).bound, 1);
             began.elapsed().as_secs_f64() * 1000.0
         })
         .collect();
-    millis.sort_by(f64::total_cmp);
-    let slow = millis[millis.len() * 99 / 100];
-    let measured = format!("{:.3} ms; 99th percentile {slow:.3} ms", median(millis));
+    let measured = percentiles(millis);
     report("one new pod, with 150,000 running and 10,000 that cannot fit", &measured, "1 ms");
 }

@@ -2,6 +2,7 @@
 //! word. `docs/performance.md` has the method and the figures.
 
 mod boundary;
+mod eviction;
 mod latency;
 mod process;
 mod workloads;
@@ -23,8 +24,12 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("read-json", || reading("JSON", Format::Json, "1 s; 300 MiB")),
     ("read-yaml", || reading("YAML", Format::Yaml, "5 s; 300 MiB")),
     ("example", example),
+    ("queue-tree", eviction::queue_tree),
     // These run in this process, so they come last: a child starts with its parent's peak memory.
     ("latency", latency::one_new_pod),
+    ("plan", eviction::plan_for_a_large_gang),
+    ("unrelated", eviction::unrelated_change),
+    ("week", eviction::a_week_with_and_without_holds),
     ("boundary", boundary::wasm_beside_native),
 ];
 
@@ -52,19 +57,16 @@ fn median(mut values: Vec<f64>) -> f64 {
 }
 
 fn rate(work: &str, inputs: &Inputs, pods: usize, target: &str) {
-    let runs = inputs.simulate(workloads::CHART_CONF);
-    assert!(
-        runs.iter().all(|run| run.placed == pods),
-        "{} of {pods} pods were placed",
-        runs[0].placed
-    );
-    let rate = median(runs.iter().map(|run| pods as f64 / run.schedule_seconds).collect());
-    report(work, &format!("{rate:.0} pods/s; {:.0} MiB", process::peak_mib(&runs)), target);
+    let (rate, peak) = inputs.rate(workloads::CHART_CONF, pods);
+    report(work, &format!("{rate:.0} pods/s; {peak:.0} MiB"), target);
 }
 
 fn gangs(work: &str, rule: Rule, target: &str) {
-    let inputs =
-        Inputs::write("gangs", Format::Json, workloads::cluster().chain(workloads::gangs(rule)));
+    let inputs = Inputs::write(
+        &format!("gangs-{rule:?}"),
+        Format::Json,
+        workloads::cluster().chain(workloads::gangs(rule)),
+    );
     rate(work, &inputs, 50_000, target);
 }
 

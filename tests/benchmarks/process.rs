@@ -11,8 +11,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use wait4::Wait4;
 
-use crate::RUNS;
 use crate::workloads::Format;
+use crate::{RUNS, median};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -79,10 +79,37 @@ impl Inputs {
         fs::metadata(&self.0).unwrap().len()
     }
 
+    fn conf_file(&self, conf: &str) -> PathBuf {
+        let path = self.0.with_extension("conf");
+        fs::write(&path, conf).unwrap();
+        path
+    }
+
     pub fn simulate(&self, conf: &str) -> Vec<Run> {
-        let conf_path = self.0.with_extension("conf");
-        fs::write(&conf_path, conf).unwrap();
-        let arguments = [self.0.as_os_str(), "--conf".as_ref(), conf_path.as_os_str()];
-        (0..RUNS).map(|_| simulate(&arguments)).collect()
+        let conf = self.conf_file(conf);
+        (0..RUNS)
+            .map(|_| simulate(&[self.0.as_os_str(), "--conf".as_ref(), conf.as_os_str()]))
+            .collect()
+    }
+
+    /// Pods per second, and peak MiB. All of `pods` must be placed.
+    pub fn rate(&self, conf: &str, pods: usize) -> (f64, f64) {
+        let runs = self.simulate(conf);
+        assert!(
+            runs.iter().all(|run| run.placed == pods),
+            "{} of {pods} were placed",
+            runs[0].placed
+        );
+        (
+            median(runs.iter().map(|run| pods as f64 / run.schedule_seconds).collect()),
+            peak_mib(&runs),
+        )
+    }
+
+    /// The whole JSON of one run.
+    pub fn outcome(&self, conf: &str, arguments: &[&str]) -> Value {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_scoria"));
+        command.args(["simulate", "-o", "json", "--conf"]).arg(self.conf_file(conf)).arg(&self.0);
+        serde_json::from_slice(&command.args(arguments).output().unwrap().stdout).unwrap()
     }
 }

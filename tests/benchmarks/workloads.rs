@@ -28,7 +28,7 @@ pub enum Format {
 }
 
 /// What a gang's pods ask of one another.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Rule {
     None,
     AntiAffinity,

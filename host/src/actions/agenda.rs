@@ -14,11 +14,25 @@ use crate::snapshot::{JobId, QueueId, Snapshot};
 
 /// The plugins' key, then what breaks ties.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Rank<I> {
+pub struct Rank<I> {
     key: SortKey,
     created: Timestamp,
     name: (Text, Text),
-    id: I,
+    pub id: I,
+}
+
+impl Rank<JobId> {
+    pub fn of_job(snapshot: &Snapshot, id: JobId, key: SortKey) -> Self {
+        let job = &snapshot.jobs[id];
+        Self { key, created: job.created(), name: (job.namespace.clone(), job.name.clone()), id }
+    }
+}
+
+impl Rank<QueueId> {
+    pub fn of_queue(snapshot: &Snapshot, id: QueueId, key: SortKey) -> Self {
+        let queue = &snapshot.queues.table[id];
+        Self { key, created: queue.created(), name: (Text::default(), queue.name.clone()), id }
+    }
 }
 
 /// One queue's jobs.
@@ -85,13 +99,7 @@ impl Agenda {
             self.unranked.sort_unstable();
             let keys = policy.sort_keys(snapshot, Items::Queues, &self.unranked);
             for (id, key) in self.unranked.drain(..).map(QueueId).zip(keys) {
-                let queue = &snapshot.queues.table[id];
-                let rank = Rank {
-                    key,
-                    created: queue.created(),
-                    name: (Text::default(), queue.name.clone()),
-                    id,
-                };
+                let rank = Rank::of_queue(snapshot, id, key);
                 self.lanes.get_mut(&id)?.rank = Some(rank.clone());
                 self.ranked.insert(rank);
             }
@@ -108,11 +116,8 @@ impl Lane {
         if !self.unranked.is_empty() {
             self.unranked.sort_unstable();
             let keys = policy.sort_keys(snapshot, Items::Jobs, &self.unranked);
-            self.ranked.extend(self.unranked.drain(..).map(JobId).zip(keys).map(|(id, key)| {
-                let job = &snapshot.jobs[id];
-                let name = (job.namespace.clone(), job.name.clone());
-                Reverse(Rank { key, created: job.created(), name, id })
-            }));
+            let jobs = self.unranked.drain(..).map(JobId).zip(keys);
+            self.ranked.extend(jobs.map(|(id, key)| Reverse(Rank::of_job(snapshot, id, key))));
         }
         self.ranked.pop().map(|Reverse(rank)| rank.id)
     }

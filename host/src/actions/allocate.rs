@@ -12,7 +12,7 @@ use super::trial::{Quota, Trial};
 use super::{Decision, Driver, Scheduler, edit};
 use crate::ingest::conf::Action;
 use crate::sandbox::{Need, Question};
-use crate::snapshot::{JobEntry, JobId, PodId, QueueId, Standing};
+use crate::snapshot::{ClaimKind, JobEntry, JobId, PodId, QueueId, Standing};
 
 /// A job that the action has taken up.
 struct Work {
@@ -37,13 +37,14 @@ impl Scheduler {
     pub(super) fn allocate(&mut self, action: Action, driver: &mut dyn Driver) {
         let mut round = Round::default();
         loop {
+            self.update_hold(driver);
             self.take_up_awake(action, &mut round);
             let Some((job, quota)) = self.next_turn(action, &mut round) else { break };
             let Some(mut work) = round.work.remove(&job) else { continue };
             let mut trial = Trial::new(job, quota);
             trial.scores = driver.wants_scores(&self.snapshot, job);
             self.policy.take_awaited();
-            match self.take_turn(action, &mut work, &mut trial) {
+            match self.take_turn_with_claims(action, &mut work, &mut trial) {
                 Ok(statement) => {
                     self.commit(job, statement, driver);
                     self.rerank(work.queue, &mut round);
@@ -56,7 +57,7 @@ impl Scheduler {
                     round.last_resort.push(work.queue, job);
                     round.work.insert(job, work);
                 }
-                Err(hold) => self.park(job, hold, trial.triggers),
+                Err(hold) => self.park(action, job, hold, trial.triggers),
             }
             self.spread_news();
             if driver.wants_pause() {
@@ -67,14 +68,15 @@ impl Scheduler {
     }
 
     fn take_up_awake(&mut self, action: Action, round: &mut Round) {
-        if !self.waitlist.has_awake(action) {
+        let awake = self.waitlist.take_awake(action);
+        if awake.is_empty() {
             return;
         }
         let has_pods = |job: &JobEntry| match action {
             Action::Backfill => job.pending_best_effort > 0,
             _ => job.counts.pending > job.pending_best_effort,
         };
-        for job in self.waitlist.take_awake(action) {
+        for job in awake {
             let wanted = |entry: &JobEntry| entry.admitted && has_pods(entry);
             let queue = self.queue_to_try(job, wanted).filter(|_| !round.work.contains_key(&job));
             let Some(queue) = queue else { continue };
@@ -109,6 +111,37 @@ impl Scheduler {
             .or_else(|| Some((round.within_share.pop(snapshot, policy)?, Quota::WithinShare)))
             .or_else(|| Some((round.last_resort.pop(snapshot, policy)?, Quota::BeyondShare)))?;
         Some((job, if action == Action::Backfill { Quota::Unasked } else { quota }))
+    }
+
+    /// A job may use the room that is kept for it, and a hold that it is allowed to borrow.
+    fn take_turn_with_claims(
+        &mut self,
+        action: Action,
+        work: &mut Work,
+        trial: &mut Trial,
+    ) -> Result<Statement, Hold> {
+        let job = trial.job;
+        let claims =
+            if action == Action::Allocate { self.take_out_claims(trial) } else { Vec::new() };
+        let lacked_gang = !claims.is_empty() && self.snapshot.jobs[job].is_below_minimum();
+        let mut outcome = self.take_turn(action, work, trial);
+        if matches!(outcome, Err(Hold::Nodes(_))) && self.may_borrow(job) {
+            let holder = self.reservations.holder;
+            outcome = self
+                .with_claims_lifted(holder, |scheduler| scheduler.take_turn(action, work, trial));
+        }
+        if !claims.is_empty() {
+            let still_needed = match &outcome {
+                Ok(_) => !lacked_gang && claims[0].1.kind == ClaimKind::Nominated,
+                Err(_) => {
+                    claims[0].1.kind == ClaimKind::Reserved || self.awaits_victims(job, &claims)
+                }
+            };
+            // Its own claims hide the room that it waits for.
+            trial.triggers.easing |= still_needed;
+            self.return_claims(job, claims, still_needed);
+        }
+        outcome
     }
 
     fn take_turn(
@@ -168,6 +201,9 @@ impl Scheduler {
 
     fn commit(&mut self, job: JobId, statement: Statement, driver: &mut dyn Driver) {
         let placements = statement.commit(edit(&mut self.snapshot));
+        self.stop_waiting_for_room(job);
+        self.prospects.forget(job);
+        self.evictors.wake(job);
         if self.snapshot.jobs[job].pending_best_effort > 0 {
             self.waitlist.wake_for(Action::Backfill, job);
         }

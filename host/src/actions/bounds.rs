@@ -1,24 +1,28 @@
 //! Quick proofs that a gang cannot be placed, now or ever.
 
 use super::Scheduler;
+use super::eviction::Offers;
 use super::members::{Class, Lack};
 use crate::ingest::conf::Action;
 use crate::sandbox::{Fault, Need};
 use crate::snapshot::{Amounts, JobId, NodeId, NodeSet, Nodes, ResourceId, Snapshot};
 
 /// Which room counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Room {
+#[derive(Clone, Copy, Debug)]
+pub enum Room<'a> {
     /// What is free now.
     Free,
     /// What would be free with every pod gone.
     Empty,
+    /// What would be free with these pods gone.
+    WithinReach(&'a Offers),
 }
 
-impl Room {
+impl Room<'_> {
     pub fn on(self, nodes: &Nodes, node: NodeId, resource: ResourceId) -> f64 {
         match self {
             Self::Free => nodes.free(node, resource).max(0.0),
+            Self::WithinReach(offers) => offers.within_reach(nodes, node, resource),
             Self::Empty => nodes.table[node].allocatable.get(resource) as f64,
         }
     }
@@ -48,7 +52,9 @@ impl Room {
             let request = &snapshot.pods[class.pods[0]].request;
             let enough = left.wants(class.role).min(class.pods.len() as u32);
             let slots = match self {
-                Self::Empty => self.slots(&snapshot.nodes, &class.eligible, request, enough),
+                Self::Empty | Self::WithinReach(_) => {
+                    self.slots(&snapshot.nodes, &class.eligible, request, enough)
+                }
                 Self::Free => {
                     let mut fitting = snapshot.nodes.with_room(request);
                     fitting.intersect(&class.eligible);

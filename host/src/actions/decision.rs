@@ -1,5 +1,6 @@
 //! What a cycle decides, and whom it tells.
 
+use crate::ingest::conf::Action;
 use crate::policy::ScoreSheet;
 use crate::snapshot::{JobId, NodeId, PodId, Snapshot};
 
@@ -14,6 +15,17 @@ pub struct Placement {
     pub scores: Option<Box<ScoreSheet>>,
 }
 
+/// Pods that must make room for a job.
+#[derive(Debug)]
+pub struct Eviction {
+    /// The job.
+    pub asker: JobId,
+    /// The action that decided it.
+    pub action: Action,
+    /// Each inner list goes whole or not at all. There are none if the room is being left anyway.
+    pub victims: Vec<Vec<PodId>>,
+}
+
 /// A decision. The snapshot already shows it.
 #[derive(Debug)]
 pub enum Decision {
@@ -22,6 +34,8 @@ pub enum Decision {
     /// These pods of one job must all be bound. Each stays counted on its node until its object
     /// shows the bind, or [`Snapshot::forget_bind`] gives it up.
     Bind(JobId, Vec<Placement>),
+    /// These pods must go. The asker's pods have claims on the room.
+    Evict(Eviction),
 }
 
 /// Carries out decisions: the simulator, or the client of a cluster.
@@ -29,7 +43,7 @@ pub trait Driver {
     /// Takes each decision as soon as it is made.
     fn decided(&mut self, snapshot: &Snapshot, decision: Decision);
 
-    /// Asked after each action, and between the statements of allocate and backfill. If so, the
+    /// Asked after each action, and between the statements of all but enqueue. If so, the
     /// cycle ends, and the next one takes up what was left.
     fn wants_pause(&mut self) -> bool {
         false

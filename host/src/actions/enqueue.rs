@@ -21,16 +21,27 @@ impl Scheduler {
         while let Some(job) = agenda.pop(&self.snapshot, &mut self.policy) {
             let mut triggers = Triggers::default();
             self.policy.take_awaited();
-            match self.may_enqueue(job, &mut triggers) {
+            let verdict = self.may_enqueue(job, &mut triggers).or_else(|hold| match hold {
+                Hold::Refused(..) if self.could_win_room(job, &mut triggers)? => Ok(()),
+                hold => Err(hold),
+            });
+            match verdict {
                 Ok(()) => {
-                    self.snapshot_mut().admit(job);
-                    self.waitlist.wake_for(Action::Allocate, job);
-                    self.waitlist.wake_for(Action::Backfill, job);
-                    driver.decided(&self.snapshot, Decision::Admit(job));
+                    self.stop_waiting_for_room(job);
+                    self.admit(job, driver);
                 }
-                Err(hold) => self.park(job, hold, triggers),
+                Err(hold) => self.park(Action::Enqueue, job, hold, triggers),
             }
         }
+    }
+
+    pub(super) fn admit(&mut self, job: JobId, driver: &mut dyn Driver) {
+        self.snapshot_mut().admit(job);
+        self.prospects.forget(job);
+        self.waitlist.wake_for(Action::Allocate, job);
+        self.waitlist.wake_for(Action::Backfill, job);
+        self.evictors.wake(job);
+        driver.decided(&self.snapshot, Decision::Admit(job));
     }
 
     pub(super) fn may_enqueue(&mut self, job: JobId, triggers: &mut Triggers) -> Result<(), Hold> {

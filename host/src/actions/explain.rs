@@ -35,6 +35,8 @@ pub struct Waiting {
     pub advice: String,
     /// How many nodes refuse it for each reason, the most common first.
     pub nodes: Vec<NodeCount>,
+    /// What evictions and holds do for it or against it, a sentence each.
+    pub notes: Vec<String>,
 }
 
 impl Waiting {
@@ -45,7 +47,16 @@ impl Waiting {
         advice: impl Into<String>,
     ) -> Self {
         let (reason, advice) = (reason.into(), advice.into());
-        Self { pods: Vec::new(), step, plugin: None, reason, message, advice, nodes: Vec::new() }
+        Self {
+            pods: Vec::new(),
+            step,
+            plugin: None,
+            reason,
+            message,
+            advice,
+            nodes: Vec::new(),
+            notes: Vec::new(),
+        }
     }
 
     fn of(mut self, pods: impl IntoIterator<Item = PodId>) -> Self {
@@ -113,10 +124,65 @@ impl Scheduler {
         if let Some(obstacle) = Obstacle::of_job(&self.snapshot, &self.snapshot.jobs[job]) {
             return vec![self.describe_obstacle(job, Some(obstacle)).of(pending)];
         }
-        let fault = self.waitlist.fault(job).cloned();
-        let causes =
-            fault.map_or_else(|| self.try_for_causes(job), |fault| Err(Hold::Fault(fault)));
-        causes.unwrap_or_else(|hold| vec![self.describe(job, hold).of(pending)])
+        if let Some(waiting) = self.describe_nomination(job) {
+            return vec![waiting.of(pending)];
+        }
+        let causes = match self.waitlist.fault(job).cloned() {
+            Some(fault) => Err(Hold::Fault(fault)),
+            None => self.with_hold_lifted_for(job, |scheduler| scheduler.try_for_causes(job)),
+        };
+        let mut causes = causes.unwrap_or_else(|hold| vec![self.describe(job, hold).of(pending)]);
+        if let Some(first) = causes.first_mut() {
+            first.notes = self.prospects.describe(job);
+            first.notes.extend(self.evictors.fault(job).map(|fault| {
+                format!("no eviction for now: {} said: {}", fault.plugin, fault.message)
+            }));
+            first.notes.extend(self.describe_hold(job).filter(|_| first.reason == UNSCHEDULABLE));
+        }
+        causes
+    }
+
+    fn describe_nomination(&self, job: JobId) -> Option<Waiting> {
+        const MOST_NAMES: usize = 8;
+        let nomination = self.nominations.get(&job)?;
+        let leaving: Vec<_> = nomination.remaining(&self.snapshot).collect();
+        let names =
+            leaving.iter().take(MOST_NAMES).map(|(namespace, name)| format!("{namespace}/{name}"));
+        let mut names = names.collect::<Vec<_>>().join(", ");
+        if leaving.len() > MOST_NAMES {
+            names += &format!(" and {} more", leaving.len() - MOST_NAMES);
+        }
+        let message = match nomination.action.filter(|_| !leaving.is_empty()) {
+            Some(action) => format!("{} evicts {names} for it, and their room is kept until they are gone", action.name()),
+            None => "room is kept for it on its nominated nodes, until the pods that are leaving them are gone".into(),
+        };
+        Some(Waiting::new(
+            Step::Victims,
+            "WaitingForVictims",
+            message,
+            "Wait for those pods' grace periods to end.",
+        ))
+    }
+
+    fn describe_hold(&self, job: JobId) -> Option<String> {
+        let (plugin, holder) = (self.policy.hold_plugin()?, self.reservations.holder?);
+        let nodes: std::collections::BTreeSet<_> = self
+            .snapshot
+            .claims_of(holder)
+            .iter()
+            .map(|(_, claim)| &self.snapshot.nodes.table[claim.node].name)
+            .collect();
+        let holder_entry = &self.snapshot.jobs[holder];
+        let whom = if holder == job {
+            "it".into()
+        } else {
+            format!("{}/{}", holder_entry.namespace, holder_entry.name)
+        };
+        Some(format!(
+            "{plugin} holds room for {whom} on {} node(s) as they free up, such as {}",
+            nodes.len(),
+            nodes.first()?
+        ))
     }
 
     /// An error holds all the job's pods alike.
@@ -144,20 +210,35 @@ impl Scheduler {
                 if best_effort || unfit { Quota::Unasked } else { Quota::BeyondShare },
             );
             trial.explaining = true;
-            let waiting = match self.try_pods(&mut trial, &pods, &need) {
-                Err(hold) => self.describe(job, hold),
-                Ok(mut statement) => {
-                    statement.undo_to(edit(&mut self.snapshot), 0);
-                    self.describe_turn(if best_effort {
-                        Action::Backfill
-                    } else {
-                        Action::Allocate
-                    })
+            let mut waiting = self.try_and_describe(&mut trial, &pods, &need, best_effort);
+            // A queue that is short of the cluster's room may hide what the nodes have to say.
+            if waiting.step == Step::Queue && waiting.reason == UNSCHEDULABLE {
+                trial.quota = Quota::Unasked;
+                let on_nodes = self.try_and_describe(&mut trial, &pods, &need, best_effort);
+                if on_nodes.step == Step::Nodes {
+                    waiting.message = format!("{}; {}", waiting.message, on_nodes.message);
+                    waiting.nodes = on_nodes.nodes;
                 }
-            };
+            }
             waiting.of(pods)
         };
         Ok(merge_equal(parts.into_iter().map(explain)))
+    }
+
+    fn try_and_describe(
+        &mut self,
+        trial: &mut Trial,
+        pods: &[PodId],
+        need: &Need,
+        best_effort: bool,
+    ) -> Waiting {
+        match self.try_pods(trial, pods, need) {
+            Err(hold) => self.describe(trial.job, hold),
+            Ok(mut statement) => {
+                statement.undo_to(edit(&mut self.snapshot), 0);
+                self.describe_turn(if best_effort { Action::Backfill } else { Action::Allocate })
+            }
+        }
     }
 
     fn describe(&mut self, job: JobId, hold: Hold) -> Waiting {
@@ -225,7 +306,7 @@ impl Scheduler {
         if self.actions.contains(&action) {
             return Waiting::new(Step::Turn, "Waiting", "it waits for its turn".into(), "");
         }
-        let name = if action == Action::Backfill { "backfill" } else { "allocate" };
+        let name = action.name();
         let message =
             format!("only the action {name} places such pods, and the conf does not have it");
         Waiting::new(Step::Turn, "NoAction", message, format!("Add {name} to the conf's actions."))

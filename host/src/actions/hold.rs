@@ -19,6 +19,8 @@ pub enum Step {
     Queue,
     /// No placement was found.
     Nodes,
+    /// Pods are being evicted for it.
+    Victims,
     /// A plugin that guards it has failed.
     Fault,
     /// Nothing refuses it, but no action has taken it up.
@@ -34,6 +36,7 @@ impl Step {
             Self::Validate => "allocate (validation)",
             Self::Queue => "allocate (queue)",
             Self::Nodes => "allocate (nodes)",
+            Self::Victims => "eviction",
             Self::Fault => "plugin fault",
             Self::Turn => "actions",
         }

@@ -2,6 +2,7 @@
 
 use super::Scheduler;
 use super::hold::Obstacle;
+use super::ties::has_affinity;
 use crate::ingest::conf::Action;
 use crate::sandbox::{Fault, Items, Need};
 use crate::snapshot::{JobId, NodeSet, PODS, PodId, Snapshot};
@@ -159,4 +160,14 @@ pub fn size(snapshot: &Snapshot, pod: PodId) -> f64 {
     let total = &snapshot.nodes.capacity.allocatable;
     let requests = snapshot.pods[pod].request.iter().filter(|(resource, _)| *resource != PODS);
     requests.map(|(resource, value)| value as f64 / total.get(resource) as f64).fold(0.0, f64::max)
+}
+
+/// Those with the fewest nodes and the largest requests come first, but those that need others
+/// beside them come after the others.
+pub fn sort_hardest_first(snapshot: &Snapshot, classes: &mut [Class]) {
+    classes.sort_by_cached_key(|class| {
+        let pod = &snapshot.pods[class.pods[0]];
+        let largest_first = std::cmp::Reverse(size(snapshot, class.pods[0]).to_bits());
+        (has_affinity(pod), pod.is_best_effort(), class.eligible.len(), largest_first)
+    });
 }

@@ -1,4 +1,4 @@
-//! The scheduler: enqueue, allocate and backfill over one snapshot. It does no I/O, and is handed
+//! The scheduler: the actions, over one snapshot. It does no I/O, and is handed
 //! the time, so the simulator and a cluster drive the same code.
 
 mod agenda;
@@ -6,11 +6,14 @@ mod allocate;
 mod bounds;
 mod decision;
 mod enqueue;
+mod eviction;
 mod explain;
 mod hold;
 mod members;
 mod node_message;
+mod nomination;
 mod parking;
+mod reserve;
 mod search;
 mod statement;
 mod ties;
@@ -19,9 +22,10 @@ mod waitlist;
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 
-pub use decision::{Decision, Driver, Placement};
+pub use decision::{Decision, Driver, Eviction, Placement};
 pub use explain::Waiting;
 pub use hold::Step;
 
@@ -29,6 +33,9 @@ use crate::ingest::conf::{Action, Conf};
 use crate::policy::Policy;
 use crate::sandbox::{Library, LoadError};
 use crate::snapshot::{JobId, Settings, Snapshot};
+use eviction::Prospects;
+use nomination::Nomination;
+use reserve::Reservations;
 use waitlist::Waitlist;
 
 /// How a scheduler runs.
@@ -48,8 +55,15 @@ pub struct Scheduler {
     /// Plugins share it for the length of a call. At all other times this is its only holder.
     snapshot: Arc<Snapshot>,
     policy: Policy,
+    /// For the actions that do not evict.
     waitlist: Waitlist,
+    /// For those that do. Planning is dear, so far less wakes a job here.
+    evictors: Waitlist,
+    prospects: Prospects,
+    nominations: HashMap<JobId, Nomination>,
+    reservations: Reservations,
     actions: Vec<Action>,
+    sparing_gangs: Vec<Action>,
     options: Options,
 }
 
@@ -62,22 +76,44 @@ impl Scheduler {
     pub fn new(conf: &Conf, library: &Library, options: Options) -> Result<Self, LoadError> {
         let snapshot = Arc::new(Snapshot::new(options.settings.clone()));
         let policy = Policy::start(conf, library, &snapshot, !options.checking)?;
-        Ok(Self {
+        let (waitlist, evictors, prospects, nominations, reservations, actions, sparing_gangs) =
+            Default::default();
+        let mut scheduler = Self {
             snapshot,
             policy,
-            waitlist: Waitlist::default(),
-            actions: conf.actions.clone(),
+            waitlist,
+            evictors,
+            prospects,
+            nominations,
+            reservations,
+            actions,
+            sparing_gangs,
             options,
-        })
+        };
+        scheduler.take_actions(conf);
+        Ok(scheduler)
     }
 
     /// Changes to another conf or other plugins, whole or not at all. Every job is tried again.
     pub fn reconfigure(&mut self, conf: &Conf, library: &Library) -> Result<(), LoadError> {
         self.policy = Policy::start(conf, library, &self.snapshot, !self.options.checking)?;
-        self.actions.clone_from(&conf.actions);
-        self.waitlist = Waitlist::default();
-        self.snapshot.jobs.iter().for_each(|(job, _)| self.waitlist.wake(job));
+        self.reservations.holder.into_iter().for_each(|holder| self.stop_waiting_for_room(holder));
+        (self.prospects, self.reservations) = Default::default();
+        self.take_actions(conf);
+        for (job, _) in
+            self.snapshot.jobs.iter().filter(|(_, job)| !job.admitted || job.counts.pending > 0)
+        {
+            self.waitlist.wake(job);
+            self.evictors.wake(job);
+        }
         Ok(())
+    }
+
+    fn take_actions(&mut self, conf: &Conf) {
+        self.actions.clone_from(&conf.actions);
+        self.sparing_gangs.clone_from(&conf.sparing_gangs);
+        self.waitlist = Waitlist::new(self.steps().filter(|action| !action.evicts()));
+        self.evictors = Waitlist::new(self.steps().filter(|action| action.evicts()));
     }
 
     /// The cluster as the scheduler sees it.
@@ -98,12 +134,22 @@ impl Scheduler {
     /// Whether a cycle could decide anything without a further change, and before
     /// [`Self::next_wake`].
     pub fn has_work(&self) -> bool {
-        self.snapshot.news.any || self.steps().any(|action| self.waitlist.has_awake(action))
+        self.snapshot.news.any
+            || self.waitlist.has_awake()
+            || self.evictors.has_awake()
+            || self.prospects.have_news()
+            || self.reservations.have_work()
     }
 
     /// When a cycle should run even if nothing changes.
     pub fn next_wake(&self) -> Option<Timestamp> {
-        self.waitlist.next_timer()
+        let timers = [
+            self.waitlist.next_timer(),
+            self.evictors.next_timer(),
+            self.prospects.next_survey(),
+            self.reservations.next_timer(),
+        ];
+        timers.into_iter().flatten().min()
     }
 
     /// The jobs for which [`Self::waiting`] may have another answer since the last call. Some may be
@@ -117,11 +163,15 @@ impl Scheduler {
     pub fn cycle(&mut self, now: Timestamp, driver: &mut dyn Driver) {
         self.snapshot_mut().now = now;
         self.waitlist.wake_due(now);
+        self.evictors.wake_due(now);
+        self.spread_news();
+        self.update_hold(driver);
         for action in self.steps().collect::<Vec<_>>() {
             self.spread_news();
             match action {
                 Action::Enqueue => self.enqueue(driver),
                 Action::Allocate | Action::Backfill => self.allocate(action, driver),
+                _ => self.evict(action, driver),
             }
             if driver.wants_pause() {
                 break;
@@ -138,8 +188,17 @@ impl Scheduler {
 
     /// Wakes the jobs for which the committed changes may matter.
     fn spread_news(&mut self) {
-        if self.snapshot.news.any {
+        while self.snapshot.news.any {
             let mut news = std::mem::take(&mut self.snapshot_mut().news);
+            self.evictors.hear(&news, &self.snapshot);
+            self.prospects.hear(&news, self.snapshot.now);
+            self.reservations.hear(&news, self.snapshot.now);
+            self.forget_idle_waiters(&news);
+            for job in &news.jobs {
+                if self.snapshot.jobs.get(*job).is_none_or(|job| job.counts.nominated == 0) {
+                    self.nominations.remove(job);
+                }
+            }
             news.upheaval |= self.options.checking;
             self.waitlist.hear(&news, &self.snapshot);
         }

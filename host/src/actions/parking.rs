@@ -3,6 +3,7 @@
 use super::Scheduler;
 use super::hold::{Hold, Obstacle, Step};
 use super::waitlist::Triggers;
+use crate::ingest::conf::Action;
 use crate::policy::Verdict;
 use crate::sandbox::Question;
 use crate::snapshot::{JobEntry, JobId, QueueId};
@@ -20,7 +21,8 @@ impl Scheduler {
             Verdict::Yes => Ok(true),
             Verdict::LastResort => Ok(false),
             Verdict::No(objection) => {
-                triggers.easing = true;
+                triggers.easing |= objection.refusal.lacks.is_none();
+                triggers.lacks.extend(objection.refusal.lacks);
                 triggers.watch.anything |= !objection.refusal.until_eased;
                 Err(Hold::Refused(step, objection))
             }
@@ -35,23 +37,26 @@ impl Scheduler {
     ) -> Option<QueueId> {
         let entry = self.snapshot.jobs.get(job).filter(|entry| wanted(entry))?;
         if Obstacle::of_job(&self.snapshot, entry).is_some() {
-            self.waitlist.sleep(job, Triggers::default());
+            self.waitlist.sleep(job, Triggers::default(), &self.snapshot);
             return None;
         }
         entry.queue.filter(|_| self.waitlist.fault(job).is_none())
     }
 
     /// Leaves a job until something changes that could lift its hold.
-    pub(super) fn park(&mut self, job: JobId, hold: Hold, mut triggers: Triggers) {
+    pub(super) fn park(&mut self, action: Action, job: JobId, hold: Hold, mut triggers: Triggers) {
         triggers.wait_until(self.policy.take_awaited());
-        let outcome = match hold {
-            Hold::Fault(fault) => Err(fault),
+        let outcome = match &hold {
+            Hold::Fault(fault) => Err(fault.clone()),
             _ => self.judge_fit(job),
         };
+        if action != Action::Backfill {
+            self.note_hold(job, &hold);
+        }
         match outcome {
-            Ok(()) => self.waitlist.sleep(job, triggers),
+            Ok(()) => self.waitlist.sleep(job, triggers, &self.snapshot),
             Err(fault) => {
-                self.waitlist.back_off(job, fault, self.snapshot.now, self.options.fault_retries)
+                self.waitlist.back_off(job, fault, &self.snapshot, self.options.fault_retries)
             }
         }
     }

@@ -5,9 +5,9 @@ use std::hash::BuildHasher;
 use foldhash::HashSet;
 use foldhash::quality::FixedState;
 
-use super::members::{Class, Lack, size};
+use super::members::{Class, Lack, sort_hardest_first};
 use super::statement::Statement;
-use super::ties::{Symmetry, Ties, has_affinity};
+use super::ties::{Symmetry, Ties};
 use super::trial::Trial;
 use super::{Scheduler, edit};
 use crate::sandbox::Fault;
@@ -76,11 +76,7 @@ impl Scheduler {
         statement: &mut Statement,
     ) -> Result<bool, Fault> {
         let snapshot = &self.snapshot;
-        classes.sort_by_cached_key(|class| {
-            let pod = &snapshot.pods[class.pods[0]];
-            let largest_first = std::cmp::Reverse(size(snapshot, class.pods[0]).to_bits());
-            (has_affinity(pod), pod.is_best_effort(), class.eligible.len(), largest_first)
-        });
+        sort_hardest_first(snapshot, &mut classes);
         let ties = Ties::of(snapshot, &classes);
         if classes.len() <= 1 && !ties.iter().any(Ties::choice_matters) {
             return Ok(false);

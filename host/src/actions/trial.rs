@@ -1,7 +1,7 @@
 //! One try at placing what a job needs: its queue's consent, then nodes for all of it.
 
 use super::bounds::Room;
-use super::hold::{Hold, Step};
+use super::hold::{Hold, Obstacle, Step};
 use super::members::{Lack, selections, size};
 use super::node_message::NodeShortage;
 use super::search::SPARE_EFFORT;
@@ -27,6 +27,8 @@ pub struct Trial {
     pub scores: bool,
     /// A failure should be described.
     pub explaining: bool,
+    /// Nodes to try before any is scored, because room was made or kept there.
+    pub planned: Vec<(PodId, NodeId)>,
     /// What could turn a failure around.
     pub triggers: Triggers,
     /// What its searches may still spend.
@@ -35,8 +37,8 @@ pub struct Trial {
 
 impl Trial {
     pub fn new(job: JobId, quota: Quota) -> Self {
-        let triggers = Triggers::default();
-        Self { job, quota, scores: false, explaining: false, triggers, effort: SPARE_EFFORT }
+        let (planned, triggers) = Default::default();
+        Self { job, quota, scores: false, explaining: false, planned, triggers, effort: SPARE_EFFORT }
     }
 }
 
@@ -109,7 +111,7 @@ impl Scheduler {
         outcome.map(|()| statement)
     }
 
-    fn ask_queue(&mut self, trial: &mut Trial, ask: &Totals) -> Result<(), Hold> {
+    pub(super) fn ask_queue(&mut self, trial: &mut Trial, ask: &Totals) -> Result<(), Hold> {
         let queue = self.snapshot.jobs[trial.job].queue.filter(|_| trial.quota != Quota::Unasked);
         let Some(queue) = queue else { return Ok(()) };
         // The first names the amounts, so it makes the better explanation.
@@ -152,6 +154,9 @@ impl Scheduler {
         statement: &mut Statement,
     ) -> Result<(), Hold> {
         let (lack, start) = (Lack::of(need), statement.len());
+        if self.place_as_planned(trial, pods, lack.clone(), statement)? {
+            return Ok(());
+        }
         let classes = if need.members > 1 { self.classes(pods, &lack)? } else { Vec::new() };
         let hopeless = !classes.is_empty() && !Room::Free.may_hold(&self.snapshot, &classes, &lack);
         let mut shortage = None;
@@ -175,8 +180,66 @@ impl Scheduler {
                 return Ok(());
             }
         }
-        pods.iter().for_each(|pod| trial.triggers.need_room(&self.snapshot.pods[*pod].request));
+        if let Some(least) = self.snapshot.least_request(pods.iter().copied()) {
+            trial.triggers.need_room(&least);
+        }
         Err(Hold::Nodes(shortage))
+    }
+
+    /// Places the pods whose planned nodes still pass, and others for the rest. Says whether that
+    /// made up `lack`; if not, `statement` is as it was.
+    fn place_as_planned(
+        &mut self,
+        trial: &mut Trial,
+        pods: &[PodId],
+        mut lack: Lack,
+        statement: &mut Statement,
+    ) -> Result<bool, Fault> {
+        let start = statement.len();
+        for (pod, node) in trial.planned.clone() {
+            let role = lack.role_of(&self.snapshot, pod);
+            let is_wanted =
+                lack.wants(role) > 0 && self.snapshot.pods[pod].standing == Standing::Pending;
+            if is_wanted && self.passes(pod, node)? {
+                self.place(trial, pod, node, statement)?;
+                lack.supply(role, 1);
+            }
+        }
+        let done = statement.len() > start
+            && (lack.total() == 0 || {
+                let pending = |pod: &PodId| self.snapshot.pods[*pod].standing == Standing::Pending;
+                let rest: Vec<PodId> = pods.iter().copied().filter(pending).collect();
+                !rest.is_empty() && self.place_greedily(trial, &rest, lack, statement)?.is_none()
+            });
+        if !done {
+            statement.undo_to(edit(&mut self.snapshot), start);
+        }
+        Ok(done)
+    }
+
+    pub(super) fn passes(&mut self, pod: PodId, node: NodeId) -> Result<bool, Fault> {
+        self.policy.filter(&self.snapshot, pod, |ranking| ranking.passing().contains(node))
+    }
+
+    /// Whether decided placements that have not been bound would still pass, one after the other.
+    pub fn still_fits(&mut self, placements: &[(PodId, NodeId)]) -> bool {
+        let is_decided = |(pod, node): &(PodId, NodeId)| {
+            let pod = self.snapshot.pods.get(*pod).filter(|pod| {
+                pod.job.is_some_and(|job| {
+                    Obstacle::of_job(&self.snapshot, &self.snapshot.jobs[job]).is_none()
+                })
+            });
+            pod.is_some_and(|pod| pod.standing == Standing::Placed(*node))
+        };
+        if !placements.iter().all(is_decided) {
+            return false;
+        }
+        placements.iter().for_each(|(pod, _)| _ = edit(&mut self.snapshot).lift(*pod));
+        placements.iter().fold(true, |fits, &(pod, node)| {
+            let fits = fits && self.passes(pod, node) == Ok(true);
+            edit(&mut self.snapshot).put_back(pod, Standing::Placed(node));
+            fits
+        })
     }
 
     /// Gives each pod in turn its best node, until nothing lacks. If something still does, it

@@ -8,15 +8,15 @@ use jiff::{SignedDuration, Timestamp};
 use crate::ingest::conf::Action;
 use crate::policy::Watch;
 use crate::sandbox::Fault;
-use crate::snapshot::{Amounts, GroupId, JobId, News, NodeId, Snapshot, Stamp};
-
-const ACTIONS: [Action; 3] = [Action::Enqueue, Action::Allocate, Action::Backfill];
+use crate::snapshot::{Amounts, GroupId, JobId, News, NodeId, ResourceId, Snapshot, Stamp};
 
 /// What wakes a job, besides a change of its own and an upheaval.
 #[derive(Debug, Default)]
 pub struct Triggers {
     /// Demand falling, or any room being released.
     pub easing: bool,
+    /// So much of one resource being released, or no longer asked for.
+    pub lacks: Vec<(ResourceId, i128)>,
     /// A node that a pod has left having this much free.
     pub room: Option<Amounts>,
     pub watch: Watch,
@@ -40,14 +40,23 @@ struct BackOff {
     holding: bool,
 }
 
+/// What a sleeping job is filed under, besides its id.
+#[derive(Debug, Default)]
+struct Filed {
+    groups: Vec<GroupId>,
+    timers: Vec<Timestamp>,
+    amounts: Vec<(ResourceId, i128)>,
+}
+
+/// The jobs of some actions.
 #[derive(Debug, Default)]
 pub struct Waitlist {
-    /// For each action.
-    awake: [HashSet<JobId>; ACTIONS.len()],
-    /// With what each is filed under below.
-    asleep: HashMap<JobId, (Vec<GroupId>, Vec<Timestamp>)>,
+    awake: Vec<(Action, HashSet<JobId>)>,
+    asleep: HashMap<JobId, Filed>,
     on_anything: HashSet<JobId>,
     on_easing: HashSet<JobId>,
+    /// By the value of [`Snapshot::eased`] that wakes each.
+    on_amount: HashMap<ResourceId, BTreeSet<(i128, JobId)>>,
     on_room: HashMap<JobId, Amounts>,
     /// These are in `on_room` too.
     on_fills: HashSet<JobId>,
@@ -61,24 +70,39 @@ pub struct Waitlist {
 }
 
 impl Waitlist {
-    pub fn has_awake(&self, action: Action) -> bool {
-        !self.awake[action as usize].is_empty()
+    pub fn new(actions: impl Iterator<Item = Action>) -> Self {
+        let mut awake: Vec<_> = actions.map(|action| (action, HashSet::default())).collect();
+        awake.sort_by_key(|(action, _)| *action as usize);
+        awake.dedup_by_key(|(action, _)| *action);
+        Self { awake, ..Self::default() }
+    }
+
+    fn awake_for(&mut self, action: Action) -> Option<&mut HashSet<JobId>> {
+        self.awake.iter_mut().find(|(own, _)| *own == action).map(|(_, jobs)| jobs)
+    }
+
+    pub fn has_awake(&self) -> bool {
+        self.awake.iter().any(|(_, jobs)| !jobs.is_empty())
+    }
+
+    pub fn is_awake(&self, action: Action, job: JobId) -> bool {
+        self.awake.iter().any(|(own, jobs)| *own == action && jobs.contains(&job))
     }
 
     /// The jobs that this action should look at, in no particular order.
     pub fn take_awake(&mut self, action: Action) -> HashSet<JobId> {
-        std::mem::take(&mut self.awake[action as usize])
+        self.awake_for(action).map(std::mem::take).unwrap_or_default()
     }
 
     /// Has one action look at a job, and leaves its triggers as they are.
     pub fn wake_for(&mut self, action: Action, job: JobId) {
-        self.awake[action as usize].insert(job);
+        self.awake_for(action).into_iter().for_each(|jobs| _ = jobs.insert(job));
     }
 
     pub fn wake(&mut self, job: JobId) {
         self.unfile(job);
         self.woken.insert(job);
-        ACTIONS.into_iter().for_each(|action| self.wake_for(action, job));
+        self.awake.iter_mut().for_each(|(_, jobs)| _ = jobs.insert(job));
     }
 
     pub fn next_timer(&self) -> Option<Timestamp> {
@@ -92,9 +116,14 @@ impl Waitlist {
     }
 
     /// Adds to whatever another action has left the job waiting for.
-    pub fn sleep(&mut self, job: JobId, triggers: Triggers) {
-        let Triggers { easing, room, watch } = triggers;
-        let (groups, timers) = self.asleep.entry(job).or_default();
+    pub fn sleep(&mut self, job: JobId, triggers: Triggers, snapshot: &Snapshot) {
+        let Triggers { easing, lacks, room, watch } = triggers;
+        let Filed { groups, timers, amounts } = self.asleep.entry(job).or_default();
+        for (resource, lacking) in lacks {
+            let enough = snapshot.eased.get(resource) + lacking.max(1);
+            self.on_amount.entry(resource).or_default().insert((enough, job));
+            amounts.push((resource, enough));
+        }
         for group in watch.groups {
             self.on_group.entry(group).or_default().insert(job);
             groups.push(group);
@@ -110,16 +139,22 @@ impl Waitlist {
     }
 
     /// Holds a job after a fault. It is tried again later each time, and at most `retries` times.
-    pub fn back_off(&mut self, job: JobId, fault: Fault, now: Timestamp, retries: Option<u32>) {
+    pub fn back_off(
+        &mut self,
+        job: JobId,
+        fault: Fault,
+        snapshot: &Snapshot,
+        retries: Option<u32>,
+    ) {
         self.unfile(job);
-        self.awake.iter_mut().for_each(|awake| _ = awake.remove(&job));
+        self.awake.iter_mut().for_each(|(_, awake)| _ = awake.remove(&job));
         let attempts = self.back_offs.get(&job).map_or(0, |earlier| earlier.attempts);
         // Longer than a hook's rest, so that jobs which were not even asked about go first.
         let delay = SignedDuration::from_secs(5 << attempts.min(7));
-        let retry = fault.resting_until.or(now.checked_add(delay).ok());
+        let retry = fault.resting_until.or(snapshot.now.checked_add(delay).ok());
         let mut triggers = Triggers::default();
         triggers.wait_until(retry.filter(|_| retries.is_none_or(|retries| attempts < retries)));
-        self.sleep(job, triggers);
+        self.sleep(job, triggers, snapshot);
         self.back_offs.insert(job, BackOff { fault, attempts: attempts + 1, holding: true });
     }
 
@@ -140,6 +175,12 @@ impl Waitlist {
         } else {
             woken.extend(&self.on_anything);
             woken.extend(self.on_easing.iter().take_while(|_| news.eased));
+            for (resource, sleepers) in self.on_amount.iter().take_while(|_| news.eased) {
+                let due = sleepers
+                    .iter()
+                    .take_while(|(enough, _)| *enough <= snapshot.eased.get(*resource));
+                woken.extend(due.map(|(_, job)| job));
+            }
             woken.extend(news.groups.iter().filter_map(|group| self.on_group.get(group)).flatten());
             if let Some(fits) = room_on_any(&news.released, snapshot) {
                 woken
@@ -153,7 +194,12 @@ impl Waitlist {
     }
 
     fn unfile(&mut self, job: JobId) {
-        let Some((groups, timers)) = self.asleep.remove(&job) else { return };
+        let Some(Filed { groups, timers, amounts }) = self.asleep.remove(&job) else { return };
+        for (resource, enough) in amounts {
+            self.on_amount
+                .entry(resource)
+                .and_modify(|sleepers| _ = sleepers.remove(&(enough, job)));
+        }
         for group in groups {
             let waiters = self.on_group.entry(group).or_default();
             waiters.remove(&job);
@@ -175,6 +221,7 @@ fn room_on_any(nodes: &[NodeId], snapshot: &Snapshot) -> Option<impl Fn(&Amounts
     // With this many nodes, trying a job costs no more than testing it.
     const MANY: usize = 256;
     (!nodes.is_empty()).then_some(move |request: &Amounts| {
-        nodes.len() >= MANY || nodes.iter().any(|node| snapshot.nodes.has_room(*node, request))
+        nodes.len() >= MANY
+            || nodes.iter().any(|node| snapshot.nodes.has_room_but_for_claims(*node, request))
     })
 }

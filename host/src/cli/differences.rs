@@ -17,6 +17,15 @@ pub fn of_action(action: Action) -> (&'static str, &'static [&'static str]) {
                 "A job with a volume claim, a resource claim, a hard topology limit or subgroups waits, and says so.",
             ],
         ),
+        Action::Preempt | Action::Reclaim | Action::GangPreempt | Action::GangReclaim => (
+            action.name(),
+            &[
+                "A pod may go only if some plugin offers it and no plugin of any tier protects it.",
+                "Nothing is evicted without a complete placement, and every victim that can be is spared.",
+                "A gang that cannot spare a member goes whole or not at all, and budgets always hold.",
+                "The freed room is kept for the job that asked until its victims are gone.",
+            ],
+        ),
         Action::Backfill => {
             ("backfill", &["Best-effort pods that a gang's minimum needs are bound with the gang."])
         }

@@ -14,7 +14,7 @@ use super::page::{Page, counted, listing, span, tally};
 use super::run::Scope;
 use crate::cluster::Access;
 use crate::policy::{NodeScore, ScoreSheet};
-use crate::simulator::report::{Cause, JobReport, PodReport, Report};
+use crate::simulator::report::{Cause, EvictionReport, JobReport, PodReport, Report};
 
 /// Of a job's placed pods, so many are shown.
 const MOST_PODS: usize = 8;
@@ -157,6 +157,7 @@ fn explain_job(page: &mut Page, end: Moment, job: &JobReport, pods: &[&PodReport
         });
         explain_cause(page, cause);
     }
+    explain_evictions(page, report, job, pods);
     let placed: Vec<_> = pods.iter().filter(|pod| pod.node.is_some()).collect();
     placed.iter().take(MOST_PODS).for_each(|pod| explain_placement(page, end, pod));
     if placed.len() > MOST_PODS {
@@ -165,6 +166,28 @@ fn explain_job(page: &mut Page, end: Moment, job: &JobReport, pods: &[&PodReport
             counted(placed.len() - MOST_PODS, "more placed pod")
         ));
     }
+}
+
+fn explain_evictions(page: &mut Page, report: &Report, job: &JobReport, pods: &[&PodReport]) {
+    let name = format!("{}/{}", job.namespace, job.name);
+    let own: BTreeSet<_> = pods.iter().map(|pod| (&pod.namespace, &pod.name)).collect();
+    let concerns = |eviction: &&EvictionReport| {
+        eviction.asker == name || own.contains(&(&eviction.namespace, &eviction.name))
+    };
+    let evictions: Vec<_> = report.evictions.iter().filter(concerns).collect();
+    if evictions.is_empty() {
+        return;
+    }
+    page.heading(format!("{}, for it or of its pods:", counted(evictions.len(), "eviction")));
+    page.table(
+        2,
+        evictions.iter().take(4 * MOST_PODS).map(
+            |EvictionReport { namespace, name, action, at, node, asker }| {
+                let node = node.as_deref().unwrap_or_default();
+                [span(at.0), format!("{action} evicted {namespace}/{name} from {node} for {asker}")]
+            },
+        ),
+    );
 }
 
 fn explain_pod(page: &mut Page, report: &Report, end: Moment, pod: &PodReport) {
@@ -190,7 +213,11 @@ fn explain_cause(page: &mut Page, cause: &Cause) {
         ("Reason:", cause.reason.clone()),
         ("Cause:", cause.message.clone()),
     ];
-    let rows = facts.into_iter().chain(nodes).chain([("To start:", cause.advice.clone())]);
+    let rows = facts
+        .into_iter()
+        .chain(nodes)
+        .chain(cause.notes.iter().map(|note| ("Note:", note.clone())))
+        .chain([("To start:", cause.advice.clone())]);
     page.table(
         2,
         rows.filter(|(_, text)| !text.is_empty()).map(|(label, text)| [label.into(), text]),

@@ -50,6 +50,12 @@ fn totals(page: &mut Page, report: &Report, jobs: &[&JobReport]) {
         "Pods:  {}",
         or_none(tally(report.pods.iter().map(|pod| pod.phase.as_str())))
     ));
+    if !report.evictions.is_empty() {
+        page.line(format!(
+            "Evicted: {}",
+            tally(report.evictions.iter().map(|eviction| eviction.action))
+        ));
+    }
     let mut waits: Vec<_> = jobs.iter().filter_map(|job| job.wait).collect();
     waits.sort_unstable();
     if !waits.is_empty() {

@@ -1,8 +1,10 @@
 //! Asks the conf's plugins, combines their answers by tier, and remembers what they said of nodes.
 
+mod holds;
 mod memo;
 mod order;
 mod panel;
+mod victims;
 mod votes;
 
 use std::sync::Arc;
@@ -10,6 +12,7 @@ use std::sync::Arc;
 pub use memo::{NodeCount, NodeReport, NodeScore, Ranking, ScoreSheet, Watch};
 pub use order::SortKey;
 pub use panel::FaultRecord;
+pub use victims::{Judgement, Protection};
 pub use votes::{Objection, Verdict};
 
 use crate::ingest::conf::{Conf, Flag};
@@ -31,6 +34,12 @@ pub struct Policy {
     overused: Vec<Seat>,
     allocatable: Vec<Seat>,
     gang: Vec<Seat>,
+    victim_order: Vec<Seat>,
+    may_reclaim: Vec<Seat>,
+    starving: Vec<Seat>,
+    preempt: victims::Bench,
+    reclaim: victims::Bench,
+    hold: Option<Seat>,
 }
 
 impl Policy {
@@ -66,6 +75,12 @@ impl Policy {
             overused: seats(Family::Admit, Some(Flag::Overused)),
             allocatable: seats(Family::Admit, Some(Flag::Allocatable)),
             gang: seats(Family::Gang, Some(Flag::JobReady)),
+            victim_order: seats(Family::Order, None),
+            may_reclaim: seats(Family::Admit, Some(Flag::Preemptive)),
+            starving: seats(Family::Gang, Some(Flag::JobStarving)),
+            preempt: victims::Bench::new(seats(Family::Evict, Some(Flag::Preemptable))),
+            reclaim: victims::Bench::new(seats(Family::Evict, Some(Flag::Reclaimable))),
+            hold: seats(Family::Hold, None).first().copied(),
             panel: Panel::new(plugins),
         })
     }

@@ -50,6 +50,7 @@ impl Policy {
             Items::Queues => &mut self.queue_order,
             Items::Jobs => &mut self.job_order,
             Items::Tasks => &mut self.task_order,
+            Items::Victims(_) => &mut self.victim_order,
         };
         let mut keys = vec![SortKey::default(); ids.len()];
         seats.retain(|seat| {

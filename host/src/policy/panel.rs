@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::sandbox::{Fault, Plugin};
+use crate::sandbox::{AskerReads, Fault, Plugin};
 
 /// A plugin's place on one question.
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +25,8 @@ pub struct Panel {
     pub faults: Vec<FaultRecord>,
     /// The earliest moment that any answer since the last `take` was waiting for.
     pub awaited: Option<Timestamp>,
+    /// The most that any answer has read of a job that asks for evictions.
+    pub asker_reads: AskerReads,
 }
 
 impl Panel {
@@ -32,7 +34,7 @@ impl Panel {
     const MOST_FAULTS_PER_PLUGIN: usize = 32;
 
     pub fn new(plugins: Vec<Plugin>) -> Self {
-        Self { plugins, faults: Vec::new(), awaited: None }
+        Self { plugins, faults: Vec::new(), awaited: None, asker_reads: AskerReads::Spec }
     }
 
     /// Puts a question to one plugin.
@@ -44,6 +46,7 @@ impl Panel {
     ) -> Result<T, Fault> {
         let plugin = &mut self.plugins[plugin];
         let answer = question(plugin);
+        self.asker_reads = self.asker_reads.max(plugin.reads().asker);
         match (&answer, plugin.reads().state.until) {
             (Err(fault), _) => self.record(fault),
             (Ok(_), Some(moment)) => {

@@ -36,6 +36,7 @@ impl Policy {
             Question::Enqueueable(_) => &mut self.enqueueable,
             Question::Overused(_) => &mut self.overused,
             Question::Allocatable(..) => &mut self.allocatable,
+            Question::MayReclaim(..) => &mut self.may_reclaim,
         };
         let (mut verdict, mut last_tier, mut next) = (Verdict::Yes, usize::MAX, 0);
         while let Some(&seat) = seats.get(next).filter(|seat| seat.tier <= last_tier) {
@@ -94,5 +95,10 @@ impl Policy {
     /// The earliest moment that any answer since the last call of this was waiting for.
     pub fn take_awaited(&mut self) -> Option<Timestamp> {
         self.panel.awaited.take()
+    }
+
+    /// Puts back what [`Self::take_awaited`] took.
+    pub fn await_again(&mut self, moment: Option<Timestamp>) {
+        self.panel.awaited = self.panel.awaited.into_iter().chain(moment).min();
     }
 }

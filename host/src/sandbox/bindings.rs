@@ -6,7 +6,7 @@ wasmtime::component::bindgen!({
     imports: { default: trappable },
 });
 
-pub use exports::scoria::plugin::{admit, filter, gang, lifecycle, order, score};
+pub use exports::scoria::plugin::{admit, evict, filter, gang, hold, lifecycle, order, score};
 pub use scoria::plugin::{candidates, cluster, jobs, nodes, peers, pods, queues, types};
 
 /// What the names of the contract's interfaces start with.

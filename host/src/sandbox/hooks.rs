@@ -19,6 +19,8 @@ pub enum Items {
     Jobs,
     /// The pods of one job.
     Tasks,
+    /// Pods that could be evicted for this job.
+    Victims(JobId),
 }
 
 /// What the `admit` family is asked.
@@ -32,9 +34,11 @@ pub enum Question<'a> {
     Overused(QueueId),
     /// May the job's queue take this much more?
     Allocatable(JobId, &'a Totals),
+    /// May the job's queue take this much from other queues?
+    MayReclaim(JobId, &'a Totals),
 }
 
-fn exported<T>(family: Option<&T>) -> Result<&T> {
+pub(super) fn exported<T>(family: Option<&T>) -> Result<&T> {
     family.ok_or_else(|| format_err!("it does not export this family"))
 }
 
@@ -52,6 +56,10 @@ impl Plugin {
                 Items::Queues => order.call_queue_keys(store, ids),
                 Items::Jobs => order.call_job_keys(store, ids),
                 Items::Tasks => order.call_task_keys(store, ids),
+                Items::Victims(asker) => {
+                    store.data_mut().asker = Some(asker);
+                    order.call_victim_keys(store, asker.0, ids)
+                }
             };
             keys?.map(|keys| Keys::checked(keys, ids.len())).transpose()
         })
@@ -81,6 +89,9 @@ impl Plugin {
                 Question::Valid(job) => (admit.call_valid(store, job.0), false),
                 Question::Enqueueable(job) => (admit.call_enqueueable(store, job.0), false),
                 Question::Overused(queue) => (admit.call_overused(store, queue.0), true),
+                Question::MayReclaim(job, ask) => {
+                    (admit.call_may_reclaim(store, job.0, &amounts(ask.iter())), false)
+                }
                 Question::Allocatable(job, ask) => {
                     (admit.call_allocatable(store, job.0, &amounts(ask.iter())), true)
                 }

@@ -7,7 +7,9 @@ use wasmtime::component::{InstancePre, ResourceTable};
 use wasmtime::{ResourceLimiter, Result, Store, UpdateDeadline, bail, ensure, format_err};
 
 use super::answers::{TermSpec, tidy};
-use super::bindings::{PACKAGE, VERSION, admit, filter, gang, lifecycle, order, score};
+use super::bindings::{
+    PACKAGE, VERSION, admit, evict, filter, gang, hold, lifecycle, order, score,
+};
 use super::deadline::Deadline;
 use super::imports::Context;
 use super::library::{Code, RUNTIME};
@@ -60,6 +62,8 @@ pub struct Exports {
     pub gang: Option<gang::Guest>,
     pub filter: Option<filter::Guest>,
     pub score: Option<score::Guest>,
+    pub evict: Option<evict::Guest>,
+    pub hold: Option<hold::Guest>,
 }
 
 /// What an instance says of itself once it is configured.
@@ -75,7 +79,7 @@ pub struct Instance {
     pub exports: Exports,
 }
 
-fn exports_family(linked: &InstancePre<Context>, family: &str) -> bool {
+pub fn exports_family(linked: &InstancePre<Context>, family: &str) -> bool {
     linked.component().get_export_index(None, format!("{PACKAGE}{family}@{VERSION}")).is_some()
 }
 
@@ -128,6 +132,8 @@ fn configure(
         gang: family!(gang),
         filter: family!(filter),
         score: family!(score),
+        evict: family!(evict),
+        hold: family!(hold),
     };
     let lifecycle = lifecycle::GuestIndices::new(linked)?.load(&mut *store, &instance)?;
     let said = lifecycle.call_configure(&mut *store, settings)?;

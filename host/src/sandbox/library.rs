@@ -165,7 +165,7 @@ fn link(component: &Component) -> Result<InstancePre<Context>> {
             "it is built for version {version} of the plugin contract, and this Scoria has {VERSION}"
         );
         ensure!(
-            !["hold", "devices", "domains"].contains(&family),
+            !["devices", "domains"].contains(&family),
             "it has the hook family {family:?}, which this version does not call"
         );
     }

@@ -7,6 +7,7 @@ mod bindings;
 mod compiler;
 mod deadline;
 mod engine_config;
+mod eviction_hooks;
 mod hooks;
 mod imports;
 mod instance;
@@ -22,7 +23,8 @@ pub use answers::{
     Verdicts, Vote,
 };
 pub use compiler::{COMPILE_COMMAND, Compiler, serve_compile};
+pub use eviction_hooks::{HoldClaim, Purpose, Stance, Waiter};
 pub use hooks::{Items, Question};
 pub use library::{Library, LoadError};
 pub use plugin::{Family, Fault, HookCost, Plugin};
-pub use reads::{DomainCount, Facet, Located, PodReads, Reads, StateReads};
+pub use reads::{AskerReads, DomainCount, Facet, Located, PodReads, Reads, StateReads};

@@ -9,7 +9,7 @@ use wasmtime::{Result, Store, ensure};
 use super::answers::{TermSpec, tidy};
 use super::bindings::lifecycle;
 use super::imports::Context;
-use super::instance::{Description, Exports, Instance, within_limits};
+use super::instance::{Description, Exports, Instance, exports_family, within_limits};
 use super::library::{Code, Library, LoadError};
 use super::limits;
 use super::output::{Log, Output};
@@ -26,20 +26,23 @@ pub enum Family {
     Gang,
     Filter,
     Score,
+    Evict,
+    Hold,
 }
 
 impl Family {
     /// Every family that the host calls.
-    pub const ALL: [Self; 5] = [Self::Order, Self::Admit, Self::Gang, Self::Filter, Self::Score];
+    pub const ALL: [Self; 7] =
+        [Self::Order, Self::Admit, Self::Gang, Self::Filter, Self::Score, Self::Evict, Self::Hold];
 
     /// Whether a fault holds the job. In the other families the plugin abstains.
     pub fn guards(self) -> bool {
-        !matches!(self, Self::Order | Self::Score)
+        !matches!(self, Self::Order | Self::Score | Self::Hold)
     }
 
     /// The name of its interface.
     pub fn name(self) -> &'static str {
-        ["order", "admit", "gang", "filter", "score"][self as usize]
+        ["order", "admit", "gang", "filter", "score", "evict", "hold"][self as usize]
     }
 }
 
@@ -118,15 +121,8 @@ impl Plugin {
             message: describe(&error, printed.as_deref()),
         })?;
         printed.into_iter().for_each(|text| log.write(&entry.name, &text));
-        let Exports { order, admit, gang, filter, score } = &instance.exports;
         Ok(Self {
-            families: [
-                order.is_some(),
-                admit.is_some(),
-                gang.is_some(),
-                filter.is_some(),
-                score.is_some(),
-            ],
+            families: Family::ALL.map(|family| exports_family(&code.linked, family.name())),
             name: entry.name.as_str().into(),
             instance: Some(instance),
             last_reads: Reads::default(),

@@ -165,11 +165,25 @@ impl StateReads {
     }
 }
 
+/// How much a call of `evict` has read of the job that asks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum AskerReads {
+    /// Its queue, priority and minimum at most.
+    #[default]
+    Spec,
+    /// Its counts and amounts too.
+    Size,
+    /// Something that no other job shares.
+    Identity,
+}
+
 /// Everything that one call has read.
 #[derive(Clone, Debug, Default)]
 pub struct Reads {
     /// Of the pod in question.
     pub pod: PodReads,
+    /// Of the job that asks for evictions.
+    pub asker: AskerReads,
     /// Of the cluster.
     pub state: StateReads,
 }
@@ -177,6 +191,7 @@ pub struct Reads {
 impl Reads {
     /// Forgets everything, and keeps the allocations.
     pub(super) fn clear(&mut self) {
+        self.asker = AskerReads::Spec;
         self.pod.facets.clear();
         self.pod.labels.clear();
         self.pod.annotations.clear();

@@ -24,6 +24,7 @@ use crate::jobs::{after, owning_job};
 use crate::snapshot::{JobId, Snapshot};
 use jobs::{JobKey, JobRecord};
 use pods::{PodKey, PodRecord};
+use report::EvictionReport;
 use script::{Change, Script, Subject};
 use usage::Usage;
 
@@ -62,6 +63,7 @@ pub struct Simulation {
     name_clashes: HashMap<PodKey, BTreeSet<JobKey>>,
     scored: Option<Text>,
     placed: u64,
+    evictions: Vec<EvictionReport>,
     usage: Usage,
 }
 
@@ -108,6 +110,7 @@ impl Simulation {
             name_clashes: HashMap::default(),
             scored: None,
             placed: 0,
+            evictions: Vec::new(),
             usage: Usage::default(),
         })
     }
@@ -137,9 +140,13 @@ impl Simulation {
 
     /// Does all that happens at this instant.
     fn settle(&mut self, progress: &mut dyn FnMut(Progress)) {
+        self.scheduler.snapshot_mut().now = self.now;
         self.fire_timers();
         while let Some(change) = self.script.pop_due(self.now) {
             self.make(change);
+        }
+        if self.now == self.script.start {
+            self.scheduler.restore_nominations();
         }
         loop {
             self.fire_timers();
@@ -229,6 +236,7 @@ impl Simulation {
                 Decision::Admit(group) => {
                     self.job_of_group(group).into_iter().for_each(|key| self.stir(key))
                 }
+                Decision::Evict(eviction) => self.evict(eviction),
                 Decision::Bind(_, placements) => {
                     placements.into_iter().for_each(|pod| self.start_pod(pod))
                 }
@@ -290,6 +298,7 @@ impl Driver for Listener<'_> {
                 self.pods_are_owed = true;
             }
             Decision::Admit(_) => return,
+            Decision::Evict(_) => {}
             Decision::Bind(_, placements) => {
                 self.reached.placed += placements.len() as u64;
                 (self.progress)(self.reached);

@@ -78,6 +78,7 @@ impl Simulation {
         Report {
             pods,
             jobs,
+            evictions: std::mem::take(&mut self.evictions),
             faults,
             resources,
             ended_at: self.seconds(self.now),
@@ -218,12 +219,12 @@ impl Cause {
 }
 
 impl From<Waiting> for Cause {
-    fn from(Waiting { step, plugin, reason, message, advice, nodes, .. }: Waiting) -> Self {
+    fn from(Waiting { step, plugin, reason, message, advice, nodes, notes, .. }: Waiting) -> Self {
         let nodes = nodes.into_iter().map(|nodes| Refusals {
             count: nodes.count,
             reason: nodes.reason,
             plugin: nodes.plugin,
         });
-        Self { step: step.name(), plugin, reason, message, advice, nodes: nodes.collect() }
+        Self { step: step.name(), plugin, reason, message, advice, nodes: nodes.collect(), notes }
     }
 }

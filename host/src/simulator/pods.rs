@@ -3,11 +3,12 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::jobs::JobKey;
+use super::report::{EvictionReport, Seconds};
 use super::script::Ending;
 use super::{Due, Simulation, grown};
-use crate::actions::Placement;
+use crate::actions::{Eviction, Placement};
 use crate::ingest::objects::{Kind, Pod, PodPhase, Text};
-use crate::jobs::{Input, SeenPod, Slot, after, plain};
+use crate::jobs::{Input, SeenPod, Slot, after, owning_job, plain};
 use crate::policy::ScoreSheet;
 use crate::snapshot::PodId;
 
@@ -125,6 +126,28 @@ impl Simulation {
         self.scheduler.snapshot_mut().set_pod_phase(id, PodPhase::Running);
         self.time_pod(key, self.now);
         self.tell_job(key);
+    }
+
+    /// Each victim leaves when its grace period is over, unless it ends by itself before.
+    pub(super) fn evict(&mut self, Eviction { asker, action, victims }: Eviction) {
+        let job = &self.scheduler.snapshot().jobs[asker];
+        let owner = job.group.as_ref().and_then(|group| owning_job(&group.meta));
+        let asker =
+            format!("{}/{}", job.namespace, owner.map_or(job.name.as_str(), |(name, _)| name));
+        for id in victims.into_iter().flatten() {
+            let pod = &self.scheduler.snapshot().pods[id].object;
+            let (grace, key) =
+                (SignedDuration::from_secs(pod.spec.grace_seconds), self.pod_keys[id.index()]);
+            self.evictions.push(EvictionReport {
+                namespace: pod.meta.namespace.clone(),
+                name: pod.meta.name.clone(),
+                action: action.name(),
+                at: Seconds(self.now.duration_since(self.script.start)),
+                node: self.pods[key].node.clone(),
+                asker: asker.clone(),
+            });
+            self.set_timer(after(self.now, grace), Due::PodLeaves(key));
+        }
     }
 
     fn time_pod(&mut self, key: PodKey, started: Timestamp) {

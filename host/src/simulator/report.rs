@@ -17,6 +17,8 @@ pub struct Report {
     pub pods: Vec<PodReport>,
     /// In no particular order.
     pub jobs: Vec<JobReport>,
+    /// In the order decided.
+    pub evictions: Vec<EvictionReport>,
     /// The distinct faults of plugins, oldest first.
     pub faults: Vec<FaultReport>,
     /// In order of name.
@@ -146,6 +148,8 @@ pub struct Cause {
     pub advice: String,
     /// How many nodes refuse it for each reason, the most common first.
     pub nodes: Vec<Refusals>,
+    /// What evictions and holds do for it or against it.
+    pub notes: Vec<String>,
 }
 
 /// Nodes that refuse a pod for one reason.
@@ -157,6 +161,24 @@ pub struct Refusals {
     pub reason: String,
     /// `None` for lack of room, which the host checks.
     pub plugin: Option<Arc<str>>,
+}
+
+/// A pod that the scheduler evicted.
+#[derive(Clone, Debug, Serialize)]
+pub struct EvictionReport {
+    /// Its namespace.
+    pub namespace: Text,
+    /// Its name.
+    pub name: Text,
+    /// The action that chose it.
+    pub action: &'static str,
+    /// When. It leaves after its grace period.
+    pub at: Seconds,
+    /// The node that it ran on.
+    pub node: Option<Text>,
+    /// The job that needed the room, as `namespace/name`.
+    #[serde(rename = "for")]
+    pub asker: String,
 }
 
 /// A way in which a plugin failed.
@@ -198,8 +220,8 @@ impl Report {
             pods: &'a [PodReport],
             jobs: Vec<&'a JobReport>,
             deleted_jobs: Vec<&'a JobReport>,
-            // No action evicts, and nothing writes job reports.
-            evictions: [(); 0],
+            evictions: &'a [EvictionReport],
+            // Nothing writes job reports.
             config_maps: [(); 0],
             faults: &'a [FaultReport],
             resources: &'a [ResourceReport],
@@ -218,7 +240,7 @@ impl Report {
             pods: &self.pods,
             jobs,
             deleted_jobs,
-            evictions: [],
+            evictions: &self.evictions,
             config_maps: [],
             faults: &self.faults,
             resources: &self.resources,

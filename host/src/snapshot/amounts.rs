@@ -160,6 +160,16 @@ impl PartialEq for Totals {
     }
 }
 
+/// A total as plugins see it. Going by way of `i64` where possible avoids a slow library call.
+pub fn number(value: i128) -> f64 {
+    #[cold]
+    #[inline(never)]
+    fn slowly(value: i128) -> f64 {
+        value as f64
+    }
+    i64::try_from(value).map_or_else(|_| slowly(value), |value| value as f64)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

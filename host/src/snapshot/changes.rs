@@ -71,8 +71,10 @@ impl Stamps {
 pub struct News {
     /// Jobs whose PodGroup or pods changed, other than by the scheduler's own placements.
     pub jobs: Vec<JobId>,
-    /// Nodes that a pod has left.
+    /// Nodes that a pod has left, or on which room is no longer kept for one.
     pub released: Vec<NodeId>,
+    /// Those that a pod has left.
+    pub vacated: Vec<NodeId>,
     /// Nodes that a pod has joined.
     pub filled: Vec<NodeId>,
     /// Counted sets of pods whose counts changed.

@@ -25,6 +25,8 @@ pub struct NameOrder {
     pub nodes: Vec<NodeId>,
     /// Each row's place in `nodes`.
     pub ranks: Vec<u32>,
+    /// The lowest of those in each block of rows.
+    pub first_in_block: Vec<u32>,
 }
 
 /// Every node's value of one label or annotation.
@@ -88,7 +90,11 @@ impl Nodes {
             nodes.sort_by_key(|id| &self.table[*id].name);
             let mut ranks = vec![u32::MAX; self.rows()];
             nodes.iter().zip(0..).for_each(|(id, rank)| ranks[id.index()] = rank);
-            NameOrder { nodes, ranks }
+            let first_in_block = ranks
+                .chunks(BLOCK)
+                .map(|block| block.iter().copied().fold(u32::MAX, u32::min))
+                .collect();
+            NameOrder { nodes, ranks, first_in_block }
         })
     }
 

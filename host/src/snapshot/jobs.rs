@@ -4,7 +4,8 @@ use foldhash::HashSet;
 use jiff::Timestamp;
 
 use super::{
-    Amounts, JobId, PodEntry, PodId, QueueId, ResourceId, Snapshot, Stamp, Standing, Totals,
+    Amounts, ClaimKind, JobId, PodEntry, PodId, QueueId, ResourceId, Snapshot, Stamp, Standing,
+    Totals,
 };
 use crate::ingest::objects::{GroupPhase, Meta, PodGroup, Text};
 
@@ -18,6 +19,8 @@ pub struct Counts {
     pub releasing: u32,
     pub succeeded: u32,
     pub failed: u32,
+    /// Those of `pending` for which pods are being evicted.
+    pub nominated: u32,
 }
 
 impl Counts {
@@ -26,7 +29,7 @@ impl Counts {
             Standing::Pending => &mut self.pending,
             Standing::Gated => &mut self.gated,
             Standing::Placed(_) => &mut self.placed,
-            Standing::Releasing(_) => &mut self.releasing,
+            Standing::Releasing(_) | Standing::Lifted => &mut self.releasing,
             Standing::Succeeded => &mut self.succeeded,
             Standing::Failed => &mut self.failed,
             Standing::Apart => return,
@@ -84,6 +87,12 @@ pub struct JobEntry {
     pub pending: Totals,
     /// The requests of its gated pods.
     pub gated: Totals,
+    /// The part of `pending` for which pods are being evicted.
+    pub nominated: Totals,
+    /// How many of its pods have claims.
+    pub claims: u32,
+    /// Its queue sets nothing aside for it, since its turn for a hold on nodes has come.
+    pub waives_quota: bool,
     /// It has passed enqueue.
     pub admitted: bool,
     /// Its pending pods could not run even on empty nodes.
@@ -105,7 +114,7 @@ impl JobEntry {
 
     /// The phase that its PodGroup should show.
     pub fn phase(&self) -> GroupPhase {
-        let Counts { pending, gated, placed, releasing, succeeded, failed } = self.counts;
+        let Counts { pending, gated, placed, releasing, succeeded, failed, .. } = self.counts;
         let (live, finished) = (placed + releasing, succeeded + failed);
         let was_completed = self.group.as_ref().is_some_and(|g| g.phase == GroupPhase::Completed);
         let enough = live + finished >= self.min_member().max(1);
@@ -122,7 +131,26 @@ impl JobEntry {
 
     /// Whether some of its gang has nodes and the rest has not.
     pub fn is_partly_bound(&self) -> bool {
-        self.counts.placed > 0 && self.counts.ready() < self.min_member()
+        self.counts.placed > 0 && self.is_below_minimum()
+    }
+
+    /// How many placed pods of this role could go, and leave the gang its minimum.
+    pub fn spare(&self, role: &str) -> u32 {
+        let spare = self.counts.ready().saturating_sub(self.min_member());
+        let own = self.binding_roles().iter().find(|own| own.name == role);
+        own.map_or(spare, |own| spare.min(own.counts.ready().saturating_sub(own.minimum)))
+    }
+
+    /// Whether it has fewer pods with nodes than its minimum, in all or in a role.
+    pub fn is_below_minimum(&self) -> bool {
+        self.counts.ready() < self.min_member()
+            || self.binding_roles().iter().any(|role| role.counts.ready() < role.minimum)
+    }
+
+    /// Role minimums that add up to more than `minMember` do not apply.
+    fn binding_roles(&self) -> &[Role] {
+        let by_role: u64 = self.roles.iter().map(|role| u64::from(role.minimum)).sum();
+        if by_role <= self.min_member().into() { &self.roles } else { &[] }
     }
 
     /// The place of a role in `roles`.
@@ -132,7 +160,9 @@ impl JobEntry {
 
     /// The part of its minimum that is neither placed nor gated.
     pub fn unmet_minimum(&self) -> impl Iterator<Item = (ResourceId, i128)> + Clone {
-        let met = |resource| self.allocated.get(resource) + self.gated.get(resource);
+        let met = |resource| {
+            self.allocated.get(resource) + self.nominated.get(resource) + self.gated.get(resource)
+        };
         let unmet = move |(resource, value)| (resource, i128::from(value) - met(resource));
         self.minimum.iter().map(unmet).filter(|(_, value)| *value > 0)
     }
@@ -146,6 +176,7 @@ impl JobEntry {
     /// Whether its queue sets its unmet minimum aside.
     pub(super) fn holds_minimum(&self) -> bool {
         !self.unfit
+            && !self.waives_quota
             && match self.phase() {
                 GroupPhase::Inqueue => true,
                 GroupPhase::Running => self.counts.placed >= self.min_member(),
@@ -187,6 +218,18 @@ impl JobEntry {
                 }
                 _ => {}
             }
+        }
+    }
+
+    pub(super) fn count_claim(&mut self, times: i8, pod: &PodEntry, kind: ClaimKind) {
+        self.claims = self.claims.wrapping_add_signed(times.into());
+        if kind == ClaimKind::Nominated {
+            self.nominated.add(times, pod.request.iter());
+            let count = |counts: &mut Counts| {
+                counts.nominated = counts.nominated.wrapping_add_signed(times.into())
+            };
+            count(&mut self.counts);
+            count(&mut self.role(pod.role()).counts);
         }
     }
 
@@ -236,8 +279,14 @@ impl Snapshot {
         if self.jobs[id].unfit != unfit {
             self.edit_job(id, |job| job.unfit = unfit);
             self.stamps.demand = self.stamps.any;
+            self.eased.add(1, self.jobs[id].pending.iter());
             self.news.note_easing();
         }
+    }
+
+    /// Has a job's queue set nothing aside for it until it starts.
+    pub fn waive_quota(&mut self, id: JobId) {
+        self.edit_job(id, |job| job.waives_quota = true);
     }
 
     pub(super) fn remove_group(&mut self, namespace: &str, name: &str) {
@@ -250,7 +299,12 @@ impl Snapshot {
         let queue = group.as_ref().map(|group| self.queue_row_for_job(&group.queue));
         let minimum = group.as_ref().and_then(|group| group.min_resources.as_ref());
         let minimum = minimum.map(|minimum| self.resources.resolve(minimum)).unwrap_or_default();
-        let old_queue = self.jobs[id].queue;
+        let old = &self.jobs[id];
+        let old_queue = old.queue;
+        if old_queue.is_some() {
+            self.eased.add(1, old.allocated.iter().chain(old.pending.iter()));
+            self.eased.add(1, old.minimum.iter());
+        }
         self.edit_job(id, |job| {
             job.roles.iter_mut().for_each(|role| role.minimum = 0);
             for (name, minimum) in group.iter().flat_map(|group| &group.min_task_member) {
@@ -297,7 +351,9 @@ impl Snapshot {
             let job = self.jobs.remove(id);
             self.job_names.remove(&job.namespace, &job.name);
         } else if has_started != job.started || (has_started && !job.admitted) {
-            self.edit_job(id, |job| (job.started, job.admitted) = (has_started, has_started));
+            self.edit_job(id, |job| {
+                (job.started, job.admitted, job.waives_quota) = (has_started, has_started, false);
+            });
         }
     }
 
@@ -310,6 +366,7 @@ impl Snapshot {
         self.queues.count(1, job);
         self.stamps.next();
         if held && !job.holds_minimum() {
+            self.eased.add(1, job.minimum.iter());
             self.news.note_easing();
         }
     }

@@ -6,6 +6,7 @@
 mod amounts;
 mod budgets;
 mod changes;
+mod claims;
 mod columns;
 mod ids;
 mod jobs;
@@ -19,8 +20,9 @@ mod selector_index;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-pub use amounts::{Amounts, CPU, MEMORY, PODS, Resources, Totals};
+pub use amounts::{Amounts, CPU, MEMORY, PODS, Resources, Totals, number};
 pub use changes::{News, Stamp, Stamps, Trail};
+pub use claims::{Claim, ClaimKind, Sums};
 pub use columns::{NameOrder, TextColumn};
 use ids::Directory;
 pub use ids::{GroupId, JobId, NodeId, PodId, QueueId, ResourceId, Table};
@@ -71,6 +73,8 @@ pub struct Snapshot {
     pub peers: Peers,
     /// When each kind of fact last changed.
     pub stamps: Stamps,
+    /// All the room released and all the demand dropped so far. It only rises.
+    pub eased: Totals,
     /// What waiting work has not been told yet.
     pub news: News,
     settings: Settings,
@@ -136,6 +140,16 @@ impl Snapshot {
     /// The value of a PriorityClass; that of the default class if there is none of this name.
     pub fn priority_of(&self, class: &str) -> i32 {
         self.priority_classes.get(class).map_or(self.default_priority, |class| class.value)
+    }
+
+    /// Whether a PriorityClass, or else the default one, has the `preemptionPolicy` `Never`.
+    pub fn never_preempts(&self, class: &str) -> bool {
+        let default = || {
+            self.priority_classes
+                .values()
+                .find(|class| class.global_default && class.value == self.default_priority)
+        };
+        self.priority_classes.get(class).or_else(default).is_some_and(|class| class.never_preempts)
     }
 
     fn note_namespace_edit(&mut self) {

@@ -1,11 +1,12 @@
 //! The nodes, and how much of each is in use.
 
 use foldhash::{HashMap, HashSet};
+use wide::f64x4;
 
 use super::columns::Columns;
 use super::{
     Amounts, BLOCK, NodeId, NodeSet, PodEntry, PodId, ResourceId, Snapshot, Stamp, Table, Totals,
-    Trail,
+    Trail, number,
 };
 use crate::ingest::objects::{HostPort, Node, Text};
 
@@ -21,8 +22,12 @@ pub struct NodeEntry {
     pub object: Option<Node>,
     /// What it offers.
     pub allocatable: Amounts,
-    /// The requests of its pods.
+    /// The requests of its pods, and of `claimants`.
     pub requested: Totals,
+    /// The part of that which is the claimants'.
+    pub claimed: Totals,
+    /// The pending pods for which room is kept on it.
+    pub claimants: Vec<PodId>,
     /// The padded cpu and memory requests of its pods.
     pub padded: [i128; 2],
     /// The pods that take up room on it.
@@ -35,6 +40,13 @@ impl NodeEntry {
     /// What is left of a resource. Other schedulers can make it negative.
     pub fn free(&self, resource: ResourceId) -> i128 {
         i128::from(self.allocatable.get(resource)) - self.requested.get(resource)
+    }
+
+    /// The requests of the pods that are on it.
+    pub fn in_use(&self) -> impl Iterator<Item = (ResourceId, i128)> {
+        self.requested
+            .iter()
+            .map(|(resource, value)| (resource, value - self.claimed.get(resource)))
     }
 
     fn is_usable(&self) -> bool {
@@ -59,11 +71,11 @@ impl Capacity {
             return;
         }
         self.allocatable.add(times, node.allocatable.iter());
-        self.requested.add(times, node.requested.iter());
+        self.requested.add(times, node.in_use());
         if node.is_usable() {
             self.usable.add(times, node.allocatable.iter());
         } else {
-            self.usable.add(times, node.requested.iter());
+            self.usable.add(times, node.in_use());
         }
     }
 }
@@ -118,6 +130,16 @@ impl Nodes {
         request.iter().all(|(resource, value)| value as f64 <= self.free(node, resource))
     }
 
+    /// Whether `node` would have room for `request` if none were kept for pending pods.
+    pub fn has_room_but_for_claims(&self, node: NodeId, request: &Amounts) -> bool {
+        let Some(entry) = self.table.get(node).filter(|entry| !entry.claimants.is_empty()) else {
+            return self.has_room(node, request);
+        };
+        request.iter().all(|(resource, value)| {
+            i128::from(value) <= entry.free(resource) + entry.claimed.get(resource)
+        })
+    }
+
     /// The nodes that have room for `request`.
     pub fn with_room(&self, request: &Amounts) -> NodeSet {
         let mut fitting = self.present.clone();
@@ -135,24 +157,13 @@ impl Nodes {
         fitting
     }
 
-    /// Puts a pod's requests and ports on a node, or with -1 takes them off.
+    /// Puts a pod on a node, or with -1 takes it off.
     pub(super) fn occupy(&mut self, times: i8, node: NodeId, id: PodId, pod: &PodEntry, at: Stamp) {
         let entry = &mut self.table[node];
-        let spec = &pod.object.spec;
-        entry.requested.add(times, pod.request.iter());
-        for (sum, padded) in entry.padded.iter_mut().zip(spec.padded_requests) {
-            *sum += i128::from(times) * i128::from(padded);
-        }
         if times > 0 {
             entry.pods.insert(id);
-            entry.ports.extend_from_slice(&spec.host_ports);
         } else {
             entry.pods.remove(&id);
-            for port in &spec.host_ports {
-                if let Some(at) = entry.ports.iter().position(|own| own == port) {
-                    entry.ports.swap_remove(at);
-                }
-            }
         }
         if entry.object.is_some() {
             self.capacity.requested.add(times, pod.request.iter());
@@ -160,10 +171,36 @@ impl Nodes {
                 self.capacity.usable.add(times, pod.request.iter());
             }
         }
+        self.take_room(times, node, pod, at);
+    }
+
+    /// Keeps room for a pod on a node, or with -1 gives it up.
+    pub(super) fn claim(&mut self, times: i8, node: NodeId, id: PodId, pod: &PodEntry, at: Stamp) {
+        let entry = &mut self.table[node];
+        entry.claimants.retain(|own| *own != id);
+        entry.claimants.extend((times > 0).then_some(id));
+        entry.claimed.add(times, pod.request.iter());
+        self.take_room(times, node, pod, at);
+    }
+
+    fn take_room(&mut self, times: i8, node: NodeId, pod: &PodEntry, at: Stamp) {
+        let entry = &mut self.table[node];
+        let spec = &pod.object.spec;
+        entry.requested.add(times, pod.request.iter());
+        for (sum, padded) in entry.padded.iter_mut().zip(spec.padded_requests) {
+            *sum += i128::from(times) * i128::from(padded);
+        }
+        for port in &spec.host_ports {
+            if times > 0 {
+                entry.ports.push(port.clone());
+            } else if let Some(at) = entry.ports.iter().position(|own| own == port) {
+                entry.ports.swap_remove(at);
+            }
+        }
         for (resource, _) in pod.request.iter() {
             let column = self.free.get_mut(resource.index());
             if let Some(cell) = column.and_then(|column| column.get_mut(node.index())) {
-                *cell = entry.free(resource) as f64;
+                *cell = number(entry.free(resource));
             }
         }
         self.usage_trail.record(at, node);
@@ -194,8 +231,8 @@ impl Nodes {
 
     /// Frees the row of a node that is gone, once its last pod is.
     pub(super) fn drop_if_unused(&mut self, node: NodeId) {
-        let entry = &self.table[node];
-        if entry.object.is_none() && entry.pods.is_empty() {
+        let Some(entry) = self.table.get(node) else { return };
+        if entry.object.is_none() && entry.pods.is_empty() && entry.claimants.is_empty() {
             let entry = self.table.remove(node);
             self.by_name.remove(&entry.name);
         }
@@ -229,10 +266,11 @@ impl Nodes {
 
 /// One bit for each value that is at least `least`.
 pub fn at_least(values: &[f64; BLOCK], least: f64) -> u64 {
-    let flags = values.map(|value| u8::from(value >= least));
-    // The multiplication gathers the low bit of each of eight bytes into the top byte.
-    let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080);
-    flags.as_chunks::<8>().0.iter().rev().fold(0, |word, eight| word << 8 | gather(eight) >> 56)
+    let fours = values.as_chunks::<4>().0.iter().rev();
+    let least = f64x4::splat(least);
+    fours.fold(0, |word, four| {
+        word << 4 | u64::from(f64x4::from_array(*four).simd_ge(least).to_bitmask())
+    })
 }
 
 impl Snapshot {

@@ -120,6 +120,23 @@ pub struct Peers {
 }
 
 impl Peers {
+    /// Counts a member for which room is kept, if the group is one that keeps pods apart.
+    pub(super) fn count_claim(&mut self, times: i8, id: GroupId, node: NodeId, at: Stamp) {
+        let group = &mut self.groups[id];
+        let repels = match &group.membership {
+            Membership::Selected(selector) => selector.counted == Counted::Expected,
+            Membership::Carrying(term) => term.kind == TermKind::RequiredAntiAffinity,
+        };
+        if repels {
+            if times > 0 {
+                group.add(node)
+            } else {
+                group.take(node)
+            }
+            group.trail.record(at, node);
+        }
+    }
+
     /// Moves a member of a group from one standing to another.
     pub(super) fn recount(&mut self, id: GroupId, old: Standing, new: Standing, at: Stamp) {
         let group = &mut self.groups[id];
@@ -303,6 +320,10 @@ impl Snapshot {
             }
             _ => return,
         };
-        self.peers.recount(group, old, new, self.stamps.next());
+        let at = self.stamps.next();
+        self.peers.recount(group, old, new, at);
+        if let Some(claim) = entry.claim {
+            self.peers.count_claim(if member { 1 } else { -1 }, group, claim.node, at);
+        }
     }
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use smallvec::SmallVec;
 
 use super::peers::Rules;
-use super::{Amounts, GroupId, JobId, NodeId, PODS, PodId, Snapshot, Stamp, Totals};
+use super::{Amounts, Claim, GroupId, JobId, NodeId, PODS, PodId, Snapshot, Stamp, Totals};
 use crate::ingest::objects::{AffinityTerm, Pod, PodPhase, SpreadConstraint};
 
 /// The annotation that names a pod's PodGroup.
@@ -23,6 +23,8 @@ pub enum Standing {
     Placed(NodeId),
     /// It is being deleted, and still takes up room.
     Releasing(NodeId),
+    /// It has a node, and is taken off it on trial.
+    Lifted,
     /// It has finished well, and still counts towards its gang.
     Succeeded,
     /// It has failed.
@@ -54,6 +56,10 @@ pub struct PodEntry {
     pub request: Amounts,
     /// What it counts as.
     pub standing: Standing,
+    /// The room that is kept for it while it is pending.
+    pub claim: Option<Claim>,
+    /// The scheduler has decided to evict it.
+    pub evicted: bool,
     /// When it started, or else was first seen with a node.
     pub since: Option<Timestamp>,
     /// The job whose PodGroup it names.
@@ -138,6 +144,14 @@ impl Snapshot {
         total
     }
 
+    /// What each of these pods requests at least; `None` if there are none.
+    pub fn least_request(&self, pods: impl Iterator<Item = PodId>) -> Option<Amounts> {
+        let mut requests = pods.map(|pod| &self.pods[pod].request);
+        let mut least = requests.next()?.clone();
+        requests.for_each(|request| least.lower_to(request));
+        Some(least)
+    }
+
     /// Whether a pod names this scheduler.
     pub fn is_ours(&self, pod: &Pod) -> bool {
         self.settings.scheduler_names.contains(&pod.spec.scheduler)
@@ -146,7 +160,7 @@ impl Snapshot {
     /// Adds a pod, or puts it in place of the one of that name, whose id it keeps.
     pub fn apply_pod(&mut self, pod: Pod) -> PodId {
         let Some(id) = self.find_pod(&pod.meta.namespace, &pod.meta.name) else {
-            return self.add_pod(pod, None);
+            return self.add_pod(pod, None, false);
         };
         let entry = &self.pods[id];
         let same_pod = entry.object.meta.uid == pod.meta.uid;
@@ -154,9 +168,10 @@ impl Snapshot {
         let decided = entry.standing.node().filter(|_| same_pod && entry.object.node.is_none());
         if !same_pod || !indexed_alike(&entry.object, &pod) {
             let decided = decided.map(|node| self.nodes.table[node].name.clone());
+            let evicted = same_pod && entry.evicted;
             let old_job = self.unindex_pod(id);
             let decided = decided.map(|name| self.nodes.row(&name, self.stamps.next()));
-            let id = self.add_pod(pod, decided);
+            let id = self.add_pod(pod, decided, evicted);
             old_job.into_iter().for_each(|job| self.settle_job(job));
             return id;
         }
@@ -222,7 +237,7 @@ impl Snapshot {
         }
     }
 
-    fn add_pod(&mut self, pod: Pod, decided: Option<NodeId>) -> PodId {
+    fn add_pod(&mut self, pod: Pod, decided: Option<NodeId>, evicted: bool) -> PodId {
         let serial = self.stamps.next();
         let mut request = self.resources.resolve(&pod.spec.requests);
         request.0.push((PODS, 1));
@@ -232,6 +247,8 @@ impl Snapshot {
             object: pod,
             request,
             standing: Standing::Apart,
+            claim: None,
+            evicted,
             since: None,
             job,
             serial,
@@ -260,15 +277,15 @@ impl Snapshot {
     }
 
     /// Brings a pod's standing in line with its object.
-    fn restate(&mut self, id: PodId, decided: Option<NodeId>) {
-        let pod = &self.pods[id].object;
+    pub(super) fn restate(&mut self, id: PodId, decided: Option<NodeId>) {
+        let PodEntry { object: pod, evicted, .. } = &self.pods[id];
         let standing = match (pod.phase, &pod.node) {
             (PodPhase::Succeeded, _) => Standing::Succeeded,
             (PodPhase::Failed, _) => Standing::Failed,
             (_, name) => {
                 let bound = name.as_ref().map(|name| self.nodes.row(name, self.stamps.next()));
                 match bound.or(decided) {
-                    Some(node) if pod.meta.deleting => Standing::Releasing(node),
+                    Some(node) if pod.meta.deleting || *evicted => Standing::Releasing(node),
                     Some(node) => Standing::Placed(node),
                     None if pod.meta.deleting || !self.is_ours(pod) => Standing::Apart,
                     None if pod.spec.gates.is_empty() => Standing::Pending,
@@ -290,6 +307,7 @@ impl Snapshot {
         if old == standing {
             return false;
         }
+        self.release_claim(id);
         self.shift(id, standing);
         self.announce(id, old);
         if let Some(node) = old.node() {
@@ -299,7 +317,7 @@ impl Snapshot {
     }
 
     /// Moves a pod to another standing in every index and sum.
-    fn shift(&mut self, id: PodId, new: Standing) {
+    pub(super) fn shift(&mut self, id: PodId, new: Standing) {
         let at = self.stamps.next();
         let old = std::mem::replace(&mut self.pods[id].standing, new);
         let pod = &self.pods[id];
@@ -318,9 +336,14 @@ impl Snapshot {
             if old.is_demand() != new.is_demand() || self.jobs[job].unfit {
                 self.stamps.demand = at;
             }
-            self.queues.count(-1, &self.jobs[job]);
-            self.jobs[job].recount(id, pod, old);
-            self.queues.count(1, &self.jobs[job]);
+            let job = &mut self.jobs[job];
+            let held = job.holds_minimum();
+            self.queues.count(-1, job);
+            job.recount(id, pod, old);
+            self.queues.count(1, job);
+            if held && !job.holds_minimum() {
+                self.eased.add(1, job.unmet_minimum());
+            }
         }
     }
 
@@ -333,6 +356,7 @@ impl Snapshot {
         self.news.any = true;
         if left != joined {
             self.news.released.extend(left);
+            self.news.vacated.extend(left);
             self.news.filled.extend(joined);
         }
         if left.is_some() || joined.is_some() {
@@ -340,7 +364,8 @@ impl Snapshot {
         }
         let enlarges_usable = joined.is_some_and(|node| self.nodes.counts_by_use(node));
         let lowers_demand = old.is_demand() && !pod.standing.is_demand();
-        if left.is_some() || lowers_demand || enlarges_usable {
+        if left.is_some() || lowers_demand || enlarges_usable || pod.standing == Standing::Gated {
+            self.eased.add(1, pod.request.iter());
             self.news.note_easing();
         }
     }

@@ -22,7 +22,7 @@ pub struct QueueEntry {
     pub guarantee: Amounts,
     /// `spec.deserved`.
     pub deserved: Amounts,
-    /// The requests of its placed pods.
+    /// The requests of its placed pods, and of those for which pods are being evicted.
     pub allocated: Totals,
     /// The requests of its pending pods, without those that could never run.
     pub pending: Totals,
@@ -67,8 +67,10 @@ impl Queues {
         let queue = &mut self.table[queue];
         queue.allocated.add(times, job.allocated.iter());
         queue.elastic.add(times, job.elastic());
+        queue.allocated.add(times, job.nominated.iter());
         if !job.unfit {
             queue.pending.add(times, job.pending.iter());
+            queue.pending.add(-times, job.nominated.iter());
         }
         if job.holds_minimum() {
             queue.held.add(times, job.unmet_minimum());

@@ -14,6 +14,8 @@ pub type ConfError = super::manifest::FieldError;
 pub struct Conf {
     /// What each cycle runs, in order.
     pub actions: Vec<Action>,
+    /// The actions whose `allowWholeBundle` is false.
+    pub sparing_gangs: Vec<Action>,
     /// The plugins, tier by tier.
     pub tiers: Vec<Vec<PluginEntry>>,
     /// Settings that have no effect here, or whose effect differs from Volcano's.
@@ -21,7 +23,7 @@ pub struct Conf {
 }
 
 /// A step of a cycle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Action {
     /// Admits jobs.
     Enqueue,
@@ -29,6 +31,29 @@ pub enum Action {
     Allocate,
     /// Places pods that request none.
     Backfill,
+    /// Evicts within a queue.
+    Preempt,
+    /// Evicts from other queues.
+    Reclaim,
+    /// As `Preempt`, and may take whole gangs of lower priority.
+    GangPreempt,
+    /// As `Reclaim`, and may take whole gangs.
+    GangReclaim,
+}
+
+impl Action {
+    /// Its name in a conf.
+    pub fn name(self) -> &'static str {
+        names::ACTIONS
+            .iter()
+            .find(|known| known.action == Some(self))
+            .map_or("", |known| known.name)
+    }
+
+    /// Whether it can evict pods.
+    pub fn evicts(self) -> bool {
+        !matches!(self, Self::Enqueue | Self::Allocate | Self::Backfill)
+    }
 }
 
 /// A plugin's entry in a tier.
@@ -65,6 +90,10 @@ pub enum Flag {
     Predicate,
     /// `enableNodeOrder`.
     NodeOrder,
+    /// `enableJobStarving`.
+    JobStarving,
+    /// `enablePreemptive`.
+    Preemptive,
     /// `enablePreemptable`.
     Preemptable,
     /// `enableReclaimable`.

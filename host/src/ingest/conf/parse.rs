@@ -9,7 +9,7 @@ use super::{Action, Conf, ConfError, PluginEntry};
 /// What a ConfigMap can hold.
 const LARGEST_CONF: usize = 1 << 20;
 
-/// The strings that Volcano takes for booleans in arguments.
+/// The strings that Volcano takes for booleans in arguments, true and false in turn.
 const BOOLEAN_WORDS: [&str; 6] = ["1", "0", "t", "f", "true", "false"];
 
 impl Conf {
@@ -91,6 +91,21 @@ impl Conf {
                 (Type::Boolean, _) => _ = argument.boolean()?,
             }
             match known.action {
+                Some(action) if name == "allowWholeBundle" => {
+                    let allows = argument.value.as_str().map_or(argument.value == true, |word| {
+                        BOOLEAN_WORDS
+                            .iter()
+                            .step_by(2)
+                            .any(|known| known.eq_ignore_ascii_case(word))
+                    });
+                    self.sparing_gangs.extend((!allows).then_some(action));
+                }
+                Some(_) if name != "predicateErrorCacheEnable" => {
+                    self.note(
+                        &argument,
+                        "every node is considered, and every filter runs again without the victims",
+                    );
+                }
                 Some(_) => self.note(&argument, "an answer is kept only while it is still right"),
                 None => self.note(&argument, &format!("{} is not run", known.name)),
             }

@@ -68,8 +68,8 @@ fn bad_actions_are_refused_by_name() {
         ("actions: alocate", "actions: unknown action \"alocate\"; did you mean allocate?"),
         ("action: allocate", "action: unknown key \"action\"; did you mean actions?"),
         (
-            "actions: allocate, preempt",
-            "actions: preempt is a Volcano action that this version does not support",
+            "actions: allocate, shuffle",
+            "actions: shuffle is a Volcano action that this version does not support",
         ),
         (
             "actions: allocate\nconfigurations: [{name: preempt, arguments: \

@@ -44,3 +44,12 @@ pub struct Owner {
     /// Its UID.
     pub uid: Text,
 }
+
+impl Meta {
+    /// Whether `volcano.sh/preemptable`, as an annotation or else a label, is absent or true.
+    pub fn is_preemptable(&self) -> bool {
+        const KEY: &str = "volcano.sh/preemptable";
+        let stated = self.annotations.get(KEY).or_else(|| self.labels.get(KEY));
+        stated.is_none_or(|word| ["1", "t", "T", "true", "True", "TRUE"].contains(&word))
+    }
+}

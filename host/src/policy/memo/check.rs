@@ -101,16 +101,24 @@ impl Remembered for CheckEntry {
                 return self.causes.fill(causes[usize::from(verdict)]);
             }
         };
-        let mut verdicts = verdicts.into_iter();
-        for block in rows.chunk_by(|a, b| *a as usize / BLOCK == *b as usize / BLOCK) {
-            let (mut asked, mut refused) = (0, 0);
-            for (&row, verdict) in block.iter().zip(&mut verdicts) {
-                asked |= 1 << (row as usize % BLOCK);
-                refused |= u64::from(verdict != 0) << (row as usize % BLOCK);
-                self.causes[row as usize] = causes[usize::from(verdict)];
+        let (mut rows, mut verdicts) = (rows, verdicts.as_slice());
+        while let Some(&first) = rows.first() {
+            let block = first as usize / BLOCK;
+            let count = rows[..rows.len().min(BLOCK)]
+                .partition_point(|row| (*row as usize) < (block + 1) * BLOCK);
+            let (own, _) = self.causes[block * BLOCK..]
+                .split_first_chunk_mut::<BLOCK>()
+                .expect("rows come in blocks");
+            let (mut asked, mut refused) = (0_u64, 0_u64);
+            for (&row, &verdict) in rows[..count].iter().zip(&verdicts[..count]) {
+                let bit = 1 << (row as usize % BLOCK);
+                asked |= bit;
+                refused |= if verdict == 0 { 0 } else { bit };
+                own[row as usize % BLOCK] = causes[usize::from(verdict)];
             }
-            let word = &mut self.refused.words[block[0] as usize / BLOCK];
+            let word = &mut self.refused.words[block];
             *word = *word & !asked | refused;
+            (rows, verdicts) = (&rows[count..], &verdicts[count..]);
         }
     }
 }

@@ -9,6 +9,7 @@ mod freshness;
 mod key;
 mod ranking;
 mod report;
+mod scaling;
 mod scoreboard;
 mod slot;
 mod term;

@@ -53,7 +53,7 @@ impl Ranking {
     }
 
     pub(super) fn bytes(rows: usize) -> usize {
-        2 * rows + 2048
+        2 * rows + 4096
     }
 
     /// Marks it and its entries as used, so that the budget drops no entry before its rankings.

@@ -5,21 +5,29 @@ use wasmtime::{Result, bail};
 use super::{Context, amounts, owned, seconds};
 use crate::ingest::objects::PodGroup;
 use crate::sandbox::bindings::{jobs, types};
+use crate::sandbox::reads::AskerReads;
 use crate::snapshot::{Counts, JobEntry, JobId, QueueId, Snapshot};
 
 impl From<Counts> for jobs::MemberCounts {
     fn from(counts: Counts) -> Self {
         Self {
             ready: counts.ready(),
-            pipelined: 0,
-            pending: counts.pending + counts.gated,
+            pipelined: counts.nominated,
+            pending: counts.pending + counts.gated - counts.nominated,
             leaving: counts.releasing,
         }
     }
 }
 
 impl Context {
-    fn job_spec(&mut self, job: u32) -> Result<(&Snapshot, &JobEntry, &PodGroup, QueueId)> {
+    fn job_reading(
+        &mut self,
+        job: u32,
+        detail: AskerReads,
+    ) -> Result<(&Snapshot, &JobEntry, &PodGroup, QueueId)> {
+        if self.asker == Some(JobId(job)) {
+            self.reads.asker = self.reads.asker.max(detail);
+        }
         let (snapshot, reads) = self.view()?;
         reads.state.specs = true;
         match snapshot.jobs.get(JobId(job)) {
@@ -32,13 +40,13 @@ impl Context {
 
     fn job_state(&mut self, job: u32) -> Result<&JobEntry> {
         self.reads.state.anything = true;
-        Ok(self.job_spec(job)?.1)
+        Ok(self.job_reading(job, AskerReads::Size)?.1)
     }
 }
 
 impl jobs::Host for Context {
     fn spec(&mut self, job: u32) -> Result<jobs::JobSpec> {
-        let (snapshot, _, group, queue) = self.job_spec(job)?;
+        let (snapshot, _, group, queue) = self.job_reading(job, AskerReads::Spec)?;
         Ok(jobs::JobSpec {
             queue: queue.0,
             priority: snapshot.job_priority(JobId(job)),
@@ -47,12 +55,12 @@ impl jobs::Host for Context {
     }
 
     fn created(&mut self, job: u32) -> Result<f64> {
-        Ok(seconds(self.job_spec(job)?.1.created()))
+        Ok(seconds(self.job_reading(job, AskerReads::Identity)?.1.created()))
     }
 
     fn deadline(&mut self, job: u32) -> Result<Option<f64>> {
         self.reads.state.anything = true;
-        let (snapshot, entry, ..) = self.job_spec(job)?;
+        let (snapshot, entry, ..) = self.job_reading(job, AskerReads::Identity)?;
         let mut deadlines =
             entry.pending_pods.iter().map(|pod| snapshot.pods[*pod].object.spec.deadline_seconds);
         let longest = deadlines
@@ -61,19 +69,19 @@ impl jobs::Host for Context {
     }
 
     fn name(&mut self, job: u32) -> Result<String> {
-        Ok(self.job_spec(job)?.1.name.to_string())
+        Ok(self.job_reading(job, AskerReads::Identity)?.1.name.to_string())
     }
 
     fn namespace(&mut self, job: u32) -> Result<String> {
-        Ok(self.job_spec(job)?.1.namespace.to_string())
+        Ok(self.job_reading(job, AskerReads::Identity)?.1.namespace.to_string())
     }
 
     fn label(&mut self, job: u32, key: String) -> Result<Option<String>> {
-        Ok(owned(self.job_spec(job)?.2.meta.labels.get(&key)))
+        Ok(owned(self.job_reading(job, AskerReads::Identity)?.2.meta.labels.get(&key)))
     }
 
     fn annotation(&mut self, job: u32, key: String) -> Result<Option<String>> {
-        Ok(owned(self.job_spec(job)?.2.meta.annotations.get(&key)))
+        Ok(owned(self.job_reading(job, AskerReads::Identity)?.2.meta.annotations.get(&key)))
     }
 
     fn members(&mut self, job: u32) -> Result<jobs::MemberCounts> {
@@ -93,9 +101,13 @@ impl jobs::Host for Context {
 
     fn amounts(&mut self, job: u32, which: jobs::JobAmount) -> Result<Vec<types::Amount>> {
         Ok(match which {
-            jobs::JobAmount::Minimum => {
-                amounts(self.job_spec(job)?.1.minimum.iter().filter(|(_, value)| *value > 0))
-            }
+            jobs::JobAmount::Minimum => amounts(
+                self.job_reading(job, AskerReads::Size)?
+                    .1
+                    .minimum
+                    .iter()
+                    .filter(|(_, value)| *value > 0),
+            ),
             jobs::JobAmount::Allocated => amounts(self.job_state(job)?.allocated.iter()),
             jobs::JobAmount::UnmetMinimum => amounts(self.job_state(job)?.unmet_minimum()),
             jobs::JobAmount::Pending => {

@@ -18,7 +18,7 @@ use super::bindings::types;
 use super::deadline::Deadline;
 use super::instance::Allowance;
 use super::reads::Reads;
-use crate::snapshot::{NodeSet, PodId, ResourceId, Snapshot};
+use crate::snapshot::{JobId, NodeSet, PodId, ResourceId, Snapshot, number};
 
 /// The host's side of one instance.
 pub struct Context {
@@ -26,6 +26,8 @@ pub struct Context {
     pub snapshot: Option<Arc<Snapshot>>,
     /// The pod that `filter` or `score` was last asked about.
     pub subject: Option<PodId>,
+    /// The job that evictions were last asked about for.
+    pub asker: Option<JobId>,
     /// Set for the length of a call of `score`.
     pub passing: Option<NodeSet>,
     pub configured: bool,
@@ -46,6 +48,7 @@ impl Context {
         Self {
             snapshot: None,
             subject: None,
+            asker: None,
             passing: None,
             configured: false,
             calls: 0,
@@ -86,12 +89,7 @@ pub fn amounts<V: Into<i128>>(
     amounts.map(amount).collect()
 }
 
-/// Going by way of `i64` where possible avoids a slow library call.
-fn number(value: i128) -> f64 {
-    i64::try_from(value).map_or_else(|_| value as f64, |value| value as f64)
-}
-
-fn seconds(time: Timestamp) -> f64 {
+pub fn seconds(time: Timestamp) -> f64 {
     time.as_duration().as_secs_f64()
 }
 
