@@ -11,11 +11,20 @@ use crate::support::stream;
 
 /// With `checking`, the memo is off.
 pub fn run(documents: &[String], library: &Library, checking: bool) -> Result<Report, LoadError> {
+    run_until(documents, library, checking, None)
+}
+
+pub fn run_until(
+    documents: &[String],
+    library: &Library,
+    checking: bool,
+    seconds: Option<i64>,
+) -> Result<Report, LoadError> {
     let input = files::read_text("input.yaml", &stream(documents)).expect("valid manifests");
     let conf = input.conf.map_or_else(Conf::builtin, |(_, conf)| conf);
     let options = Options { checking, fault_retries: Some(2), ..Options::default() };
     let scheduler = Scheduler::new(&conf, library, options)?;
     let mut simulation = Simulation::new(scheduler, input.objects, input.jobs).expect("valid cues");
-    simulation.run(None, &mut |_| {});
+    simulation.run(seconds.map(jiff::SignedDuration::from_secs), &mut |_| {});
     Ok(simulation.into_report())
 }

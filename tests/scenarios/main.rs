@@ -2,6 +2,7 @@
 
 mod command_line;
 mod conf_flags;
+mod eviction;
 mod field_cases;
 mod gangs;
 mod in_process;

@@ -37,9 +37,12 @@ impl Scheduler {
     pub(super) fn allocate(&mut self, action: Action, driver: &mut dyn Driver) {
         let mut round = Round::default();
         loop {
-            self.update_hold(driver);
             self.take_up_awake(action, &mut round);
             let Some((job, quota)) = self.next_turn(action, &mut round) else { break };
+            // A job that is admitted for a hold may need the driver to make its pods first.
+            if self.update_hold(Some(job), driver) && driver.wants_pause() {
+                break;
+            }
             let Some(mut work) = round.work.remove(&job) else { continue };
             let mut trial = Trial::new(job, quota);
             trial.scores = driver.wants_scores(&self.snapshot, job);
@@ -59,6 +62,7 @@ impl Scheduler {
                 }
                 Err(hold) => self.park(action, job, hold, trial.triggers),
             }
+            self.waitlist.note_try(action, job);
             self.spread_news();
             if driver.wants_pause() {
                 break;
@@ -78,8 +82,13 @@ impl Scheduler {
         };
         for job in awake {
             let wanted = |entry: &JobEntry| entry.admitted && has_pods(entry);
-            let queue = self.queue_to_try(job, wanted).filter(|_| !round.work.contains_key(&job));
-            let Some(queue) = queue else { continue };
+            let Some(queue) = self.queue_to_try(job, wanted) else {
+                self.waitlist.note_try(action, job);
+                continue;
+            };
+            if round.work.contains_key(&job) {
+                continue;
+            }
             round.work.insert(job, Work { queue, pods: None, ready: false });
             if self.is_broken(job) {
                 round.broken.push(job);

@@ -1,5 +1,7 @@
 //! The action `enqueue`: admits jobs, in order, while the plugins allow.
 
+use foldhash::HashSet;
+
 use super::agenda::Agenda;
 use super::hold::{Hold, Step};
 use super::waitlist::Triggers;
@@ -7,18 +9,26 @@ use super::{Decision, Driver, Scheduler};
 use crate::ingest::conf::Action;
 use crate::ingest::objects::GroupPhase;
 use crate::sandbox::Question;
-use crate::snapshot::{JobEntry, JobId};
+use crate::snapshot::JobId;
 
 impl Scheduler {
     pub(super) fn enqueue(&mut self, driver: &mut dyn Driver) {
         let mut agenda = Agenda::default();
-        for job in self.waitlist.take_awake(Action::Enqueue) {
-            let pending = |entry: &JobEntry| entry.phase() == GroupPhase::Pending;
-            if let Some(queue) = self.queue_to_try(job, pending) {
-                agenda.push(queue, job);
+        let mut taken = HashSet::default();
+        loop {
+            while let awake = self.waitlist.take_awake(Action::Enqueue)
+                && !awake.is_empty()
+            {
+                for job in awake {
+                    match self.queue_to_try(job, |entry| entry.phase() == GroupPhase::Pending) {
+                        Some(queue) if taken.insert(job) => agenda.push(queue, job),
+                        Some(_) => {}
+                        None => self.waitlist.note_try(Action::Enqueue, job),
+                    }
+                }
             }
-        }
-        while let Some(job) = agenda.pop(&self.snapshot, &mut self.policy) {
+            let Some(job) = agenda.pop(&self.snapshot, &mut self.policy) else { return };
+            taken.remove(&job);
             let mut triggers = Triggers::default();
             self.policy.take_awaited();
             let verdict = self.may_enqueue(job, &mut triggers).or_else(|hold| match hold {
@@ -32,6 +42,7 @@ impl Scheduler {
                 }
                 Err(hold) => self.park(Action::Enqueue, job, hold, triggers),
             }
+            self.waitlist.note_try(Action::Enqueue, job);
         }
     }
 

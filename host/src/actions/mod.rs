@@ -3,6 +3,7 @@
 
 mod agenda;
 mod allocate;
+mod backlog;
 mod bounds;
 mod decision;
 mod enqueue;
@@ -165,7 +166,7 @@ impl Scheduler {
         self.waitlist.wake_due(now);
         self.evictors.wake_due(now);
         self.spread_news();
-        self.update_hold(driver);
+        self.update_hold(None, driver);
         for action in self.steps().collect::<Vec<_>>() {
             self.spread_news();
             match action {

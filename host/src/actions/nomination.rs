@@ -105,10 +105,16 @@ impl Scheduler {
                     .is_some_and(|own| own.remaining(snapshot).next().is_some()))
     }
 
+    /// Whether room is being freed for a job.
+    pub fn is_nominated(&self, job: JobId) -> bool {
+        self.nominations.contains_key(&job)
+    }
+
     /// Gives up the room that was freed for a job.
     pub(super) fn drop_nomination(&mut self, job: JobId) {
         if self.nominations.remove(&job).is_some() {
             self.release_claims(job, ClaimKind::Nominated);
+            self.waitlist.wake(job);
         }
     }
 

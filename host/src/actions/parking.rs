@@ -1,11 +1,13 @@
 //! What every action does with a job: take it up, ask about it, and leave it waiting.
 
 use super::Scheduler;
+use super::agenda::Rank;
+use super::backlog::{Kin, Lacking};
 use super::hold::{Hold, Obstacle, Step};
 use super::waitlist::Triggers;
 use crate::ingest::conf::Action;
 use crate::policy::Verdict;
-use crate::sandbox::Question;
+use crate::sandbox::{Items, Question};
 use crate::snapshot::{JobEntry, JobId, QueueId};
 
 impl Scheduler {
@@ -22,7 +24,19 @@ impl Scheduler {
             Verdict::LastResort => Ok(false),
             Verdict::No(objection) => {
                 triggers.easing |= objection.refusal.lacks.is_none();
-                triggers.lacks.extend(objection.refusal.lacks);
+                triggers.lacking.extend(objection.refusal.lacks.map(|(resource, amount)| {
+                    let asked = match question {
+                        Question::Allocatable(_, ask) | Question::MayReclaim(_, ask) => {
+                            ask.get(resource)
+                        }
+                        Question::Enqueueable(job) => self.snapshot.jobs[job]
+                            .unmet_minimum()
+                            .find(|(own, _)| *own == resource)
+                            .map_or(0, |(_, asked)| asked),
+                        Question::Valid(_) | Question::Overused(_) => 0,
+                    };
+                    Lacking { resource, asked, amount }
+                }));
                 triggers.watch.anything |= !objection.refusal.until_eased;
                 Err(Hold::Refused(step, objection))
             }
@@ -37,10 +51,45 @@ impl Scheduler {
     ) -> Option<QueueId> {
         let entry = self.snapshot.jobs.get(job).filter(|entry| wanted(entry))?;
         if Obstacle::of_job(&self.snapshot, entry).is_some() {
-            self.waitlist.sleep(job, Triggers::default(), &self.snapshot);
+            self.waitlist.sleep(job, Triggers::default());
             return None;
         }
         entry.queue.filter(|_| self.waitlist.fault(job).is_none())
+    }
+
+    /// Files a job under what could let it go on with `action`.
+    pub(super) fn sleep(&mut self, action: Action, job: JobId, triggers: Triggers) {
+        let list = if action.evicts() { &mut self.evictors } else { &mut self.waitlist };
+        let entry = &self.snapshot.jobs[job];
+        if let Some(queue) = entry.queue.filter(|_| !triggers.lacking.is_empty()) {
+            let key = self
+                .policy
+                .sort_keys(&self.snapshot, Items::Jobs, &[job.0])
+                .pop()
+                .unwrap_or_default();
+            // A job that also waits for something else is refused for more than its amounts.
+            let is_alike =
+                triggers.room.is_none() && !triggers.easing && !self.policy.orders_by_time();
+            let kin = Kin {
+                action,
+                queue,
+                namespace: entry.namespace.clone(),
+                priority: self.snapshot.job_priority(job),
+                asks: triggers
+                    .lacking
+                    .iter()
+                    .map(|lacking| (lacking.resource, lacking.asked))
+                    .collect(),
+                alone: (!is_alike).then_some(job),
+            };
+            list.backlog.join(
+                kin,
+                Rank::of_job(&self.snapshot, job, key),
+                &triggers.lacking,
+                &self.snapshot.eased,
+            );
+        }
+        list.sleep(job, triggers);
     }
 
     /// Leaves a job until something changes that could lift its hold.
@@ -54,7 +103,7 @@ impl Scheduler {
             self.note_hold(job, &hold);
         }
         match outcome {
-            Ok(()) => self.waitlist.sleep(job, triggers, &self.snapshot),
+            Ok(()) => self.sleep(action, job, triggers),
             Err(fault) => {
                 self.waitlist.back_off(job, fault, &self.snapshot, self.options.fault_retries)
             }

@@ -22,6 +22,13 @@ use crate::snapshot::{
 /// How long a job for which no hold could be found is left out, unless it or a node changes.
 const RETRY_DELAY: SignedDuration = SignedDuration::from_mins(5);
 
+/// Planning a hold looks at every pod, and is in vain if the job then starts in its turn anyway. So
+/// unless another job is about to go first, the line is looked through at most this often.
+const LOOK_INTERVAL: SignedDuration = SignedDuration::from_mins(5);
+
+/// How many jobs are tried in one look. Those that have no placement are left out of the next.
+const LONGEST_LOOK: usize = 64;
+
 /// A job whose gang lacks only room.
 #[derive(Debug, Default)]
 struct Record {
@@ -50,17 +57,16 @@ pub struct Reservations {
     outdated: bool,
     /// The line is worth looking through.
     open: bool,
+    next_look: Timestamp,
 }
 
 impl Reservations {
     pub fn have_work(&self) -> bool {
-        !self.due.is_empty()
-            || self.outdated
-            || (self.open && self.holder.is_none() && !self.line.is_empty())
+        !self.due.is_empty() || self.outdated
     }
 
     pub fn next_timer(&self) -> Option<Timestamp> {
-        self.timers.first().map(|(moment, _)| *moment)
+        self.timers.first().map(|(moment, _)| *moment).into_iter().chain(self.look_due()).min()
     }
 
     pub fn hear(&mut self, news: &News, now: Timestamp) {
@@ -82,6 +88,11 @@ impl Reservations {
                 self.due.insert(*job);
             }
         }
+    }
+
+    /// When the line should be looked through, if nothing forces that sooner.
+    fn look_due(&self) -> Option<Timestamp> {
+        (self.open && self.holder.is_none() && !self.line.is_empty()).then_some(self.next_look)
     }
 
     /// Takes a job out of the line and of the timers.
@@ -165,14 +176,17 @@ impl Scheduler {
     }
 
     /// Asks about the jobs whose standing may have changed, and gives the hold to the first in line.
-    pub(super) fn update_hold(&mut self, driver: &mut dyn Driver) {
+    /// `next` is the job whose turn is about to come. Says whether there was anything to do.
+    pub(super) fn update_hold(&mut self, next: Option<JobId>, driver: &mut dyn Driver) -> bool {
         let now = self.snapshot.now;
         let all = &mut self.reservations;
         all.due.extend(
             all.timers.iter().take_while(|(moment, _)| *moment <= now).map(|(_, job)| *job),
         );
-        if !all.have_work() {
-            return;
+        let must_look =
+            |all: &Reservations| all.look_due().is_some_and(|due| next.is_some() || due <= now);
+        if !all.have_work() && !must_look(all) {
+            return false;
         }
         let mut lapsed = false;
         while let Some(job) = self.reservations.due.pop_first() {
@@ -186,15 +200,20 @@ impl Scheduler {
         {
             self.hold_for(holder, &mut offers, driver);
         }
-        if self.reservations.holder.is_none() && std::mem::take(&mut self.reservations.open) {
-            let mut passed = None;
-            while let Some(job) =
-                self.next_in_line(&mut passed).filter(|_| self.reservations.holder.is_none())
+        if must_look(&self.reservations) {
+            let mut line = self.line_up();
+            let mut job = line.next();
+            while let Some(first) =
+                job.filter(|first| Some(*first) != next && self.reservations.holder.is_none())
             {
-                self.hold_for(job, &mut offers, driver);
+                self.reservations.next_look = now.checked_add(LOOK_INTERVAL).unwrap_or(now);
+                self.hold_for(first, &mut offers, driver);
+                job = line.next();
             }
+            self.reservations.open = job.is_some();
         }
         self.spread_news();
+        true
     }
 
     /// Says whether the job's hold has lapsed.
@@ -220,6 +239,9 @@ impl Scheduler {
         let before = std::mem::replace(&mut record.claim, claim);
         (record.place, record.timer) = (place, timer);
         all.open |= claim > before;
+        if claim == HoldClaim::Urgent {
+            all.next_look = self.snapshot.now;
+        }
         let Some(holder) = all.holder else { return false };
         let standing =
             |job: JobId| (self.reservations.records[&job].claim, self.snapshot.job_priority(job));
@@ -242,26 +264,22 @@ impl Scheduler {
         });
     }
 
-    /// The next job that may have a hold. `rest` keeps the place in line from call to call.
-    fn next_in_line(&mut self, rest: &mut Option<std::vec::IntoIter<JobId>>) -> Option<JobId> {
+    /// The jobs that may have a hold, first one first.
+    fn line_up(&mut self) -> impl Iterator<Item = JobId> + use<> {
         let (all, now) = (&self.reservations, self.snapshot.now);
-        let rest = rest.get_or_insert_with(|| {
-            let queues: Vec<u32> = all.line.keys().map(|queue| queue.0).collect();
-            let keys = self.policy.sort_keys(&self.snapshot, Items::Queues, &queues);
-            let ranks = all
-                .line
-                .keys()
-                .zip(keys)
-                .map(|(queue, key)| Rank::of_queue(&self.snapshot, *queue, key));
-            let lanes =
-                ranks.collect::<BTreeSet<_>>().into_iter().flat_map(|queue| &all.line[&queue.id]);
-            all.urgent.iter().chain(lanes).map(|rank| rank.id).collect::<Vec<_>>().into_iter()
-        });
-        rest.find(|job| {
-            all.records
-                .get(job)
-                .is_some_and(|record| record.left_out_until.is_none_or(|until| until <= now))
-        })
+        let queues: Vec<u32> = all.line.keys().map(|queue| queue.0).collect();
+        let keys = self.policy.sort_keys(&self.snapshot, Items::Queues, &queues);
+        let ranks = all
+            .line
+            .keys()
+            .zip(keys)
+            .map(|(queue, key)| Rank::of_queue(&self.snapshot, *queue, key));
+        let lanes =
+            ranks.collect::<BTreeSet<_>>().into_iter().flat_map(|queue| &all.line[&queue.id]);
+        let in_turn = lanes.filter(|rank| !all.urgent.contains(rank));
+        let jobs = all.urgent.iter().chain(in_turn).map(|rank| rank.id);
+        let is_in = |job: &JobId| all.records[job].left_out_until.is_none_or(|until| until <= now);
+        jobs.filter(is_in).take(LONGEST_LOOK).collect::<Vec<_>>().into_iter()
     }
 
     /// Makes `job` the holder if nodes can be found for it. One that is not admitted is admitted first.

@@ -38,7 +38,15 @@ pub struct Trial {
 impl Trial {
     pub fn new(job: JobId, quota: Quota) -> Self {
         let (planned, triggers) = Default::default();
-        Self { job, quota, scores: false, explaining: false, planned, triggers, effort: SPARE_EFFORT }
+        Self {
+            job,
+            quota,
+            scores: false,
+            explaining: false,
+            planned,
+            triggers,
+            effort: SPARE_EFFORT,
+        }
     }
 }
 

@@ -5,18 +5,19 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 use jiff::{SignedDuration, Timestamp};
 
+use super::backlog::{Backlog, Lacking};
 use crate::ingest::conf::Action;
 use crate::policy::Watch;
 use crate::sandbox::Fault;
-use crate::snapshot::{Amounts, GroupId, JobId, News, NodeId, ResourceId, Snapshot, Stamp};
+use crate::snapshot::{Amounts, GroupId, JobId, News, NodeId, Snapshot, Stamp};
 
 /// What wakes a job, besides a change of its own and an upheaval.
 #[derive(Debug, Default)]
 pub struct Triggers {
     /// Demand falling, or any room being released.
     pub easing: bool,
-    /// So much of one resource being released, or no longer asked for.
-    pub lacks: Vec<(ResourceId, i128)>,
+    /// So much of one resource being released, or no longer asked for. See [`Backlog`].
+    pub lacking: Vec<Lacking>,
     /// A node that a pod has left having this much free.
     pub room: Option<Amounts>,
     pub watch: Watch,
@@ -45,7 +46,6 @@ struct BackOff {
 struct Filed {
     groups: Vec<GroupId>,
     timers: Vec<Timestamp>,
-    amounts: Vec<(ResourceId, i128)>,
 }
 
 /// The jobs of some actions.
@@ -55,8 +55,7 @@ pub struct Waitlist {
     asleep: HashMap<JobId, Filed>,
     on_anything: HashSet<JobId>,
     on_easing: HashSet<JobId>,
-    /// By the value of [`Snapshot::eased`] that wakes each.
-    on_amount: HashMap<ResourceId, BTreeSet<(i128, JobId)>>,
+    pub backlog: Backlog,
     on_room: HashMap<JobId, Amounts>,
     /// These are in `on_room` too.
     on_fills: HashSet<JobId>,
@@ -72,7 +71,7 @@ pub struct Waitlist {
 impl Waitlist {
     pub fn new(actions: impl Iterator<Item = Action>) -> Self {
         let mut awake: Vec<_> = actions.map(|action| (action, HashSet::default())).collect();
-        awake.sort_by_key(|(action, _)| *action as usize);
+        awake.sort_by_key(|(action, _)| *action);
         awake.dedup_by_key(|(action, _)| *action);
         Self { awake, ..Self::default() }
     }
@@ -105,6 +104,13 @@ impl Waitlist {
         self.awake.iter_mut().for_each(|(_, jobs)| _ = jobs.insert(job));
     }
 
+    /// Every job that an action takes from here must be reported, unless it is put back awake.
+    pub fn note_try(&mut self, action: Action, job: JobId) {
+        if let Some(next) = self.backlog.follow(action, job) {
+            self.wake(next);
+        }
+    }
+
     pub fn next_timer(&self) -> Option<Timestamp> {
         self.timers.first().map(|(moment, _)| *moment)
     }
@@ -116,14 +122,9 @@ impl Waitlist {
     }
 
     /// Adds to whatever another action has left the job waiting for.
-    pub fn sleep(&mut self, job: JobId, triggers: Triggers, snapshot: &Snapshot) {
-        let Triggers { easing, lacks, room, watch } = triggers;
-        let Filed { groups, timers, amounts } = self.asleep.entry(job).or_default();
-        for (resource, lacking) in lacks {
-            let enough = snapshot.eased.get(resource) + lacking.max(1);
-            self.on_amount.entry(resource).or_default().insert((enough, job));
-            amounts.push((resource, enough));
-        }
+    pub fn sleep(&mut self, job: JobId, triggers: Triggers) {
+        let Triggers { easing, room, watch, .. } = triggers;
+        let Filed { groups, timers } = self.asleep.entry(job).or_default();
         for group in watch.groups {
             self.on_group.entry(group).or_default().insert(job);
             groups.push(group);
@@ -147,14 +148,17 @@ impl Waitlist {
         retries: Option<u32>,
     ) {
         self.unfile(job);
-        self.awake.iter_mut().for_each(|(_, awake)| _ = awake.remove(&job));
+        for at in 0..self.awake.len() {
+            self.awake[at].1.remove(&job);
+            self.note_try(self.awake[at].0, job);
+        }
         let attempts = self.back_offs.get(&job).map_or(0, |earlier| earlier.attempts);
         // Longer than a hook's rest, so that jobs which were not even asked about go first.
         let delay = SignedDuration::from_secs(5 << attempts.min(7));
         let retry = fault.resting_until.or(snapshot.now.checked_add(delay).ok());
         let mut triggers = Triggers::default();
         triggers.wait_until(retry.filter(|_| retries.is_none_or(|retries| attempts < retries)));
-        self.sleep(job, triggers, snapshot);
+        self.sleep(job, triggers);
         self.back_offs.insert(job, BackOff { fault, attempts: attempts + 1, holding: true });
     }
 
@@ -175,11 +179,8 @@ impl Waitlist {
         } else {
             woken.extend(&self.on_anything);
             woken.extend(self.on_easing.iter().take_while(|_| news.eased));
-            for (resource, sleepers) in self.on_amount.iter().take_while(|_| news.eased) {
-                let due = sleepers
-                    .iter()
-                    .take_while(|(enough, _)| *enough <= snapshot.eased.get(*resource));
-                woken.extend(due.map(|(_, job)| job));
+            if news.eased {
+                woken.extend(self.backlog.send_scouts(&snapshot.eased));
             }
             woken.extend(news.groups.iter().filter_map(|group| self.on_group.get(group)).flatten());
             if let Some(fits) = room_on_any(&news.released, snapshot) {
@@ -194,12 +195,8 @@ impl Waitlist {
     }
 
     fn unfile(&mut self, job: JobId) {
-        let Some(Filed { groups, timers, amounts }) = self.asleep.remove(&job) else { return };
-        for (resource, enough) in amounts {
-            self.on_amount
-                .entry(resource)
-                .and_modify(|sleepers| _ = sleepers.remove(&(enough, job)));
-        }
+        let Some(Filed { groups, timers }) = self.asleep.remove(&job) else { return };
+        self.backlog.leave(job);
         for group in groups {
             let waiters = self.on_group.entry(group).or_default();
             waiters.remove(&job);

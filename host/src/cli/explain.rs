@@ -77,6 +77,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     {
         let pods: Vec<_> = report.pods.iter().filter(|pod| pod.job == Some(row)).collect();
         explain_job(&mut page, end, job, &pods);
+        explain_evictions(&mut page, &report, job, &pods);
     } else if let Some(pod) = pod {
         explain_pod(&mut page, &report, end, pod);
     } else {
@@ -157,7 +158,6 @@ fn explain_job(page: &mut Page, end: Moment, job: &JobReport, pods: &[&PodReport
         });
         explain_cause(page, cause);
     }
-    explain_evictions(page, report, job, pods);
     let placed: Vec<_> = pods.iter().filter(|pod| pod.node.is_some()).collect();
     placed.iter().take(MOST_PODS).for_each(|pod| explain_placement(page, end, pod));
     if placed.len() > MOST_PODS {

@@ -23,7 +23,7 @@ const LONGEST_RETRY_AFTER: u64 = 60;
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
     #[error("{} ({code})", Printable(message))]
-    Answer { code: StatusCode, message: String, retry_after: Option<Duration> },
+    Answer { code: StatusCode, message: String, is_budget: bool, retry_after: Option<Duration> },
     /// The server may have carried it out all the same.
     #[error("no answer from the API server: {0}")]
     Silence(String),
@@ -41,10 +41,15 @@ impl Failure {
         #[derive(Deserialize)]
         struct Status {
             message: String,
+            #[serde(default)]
+            details: Value,
         }
-        let plain = |_| String::from_utf8_lossy(body).trim().chars().take(512).collect();
-        let message = serde_json::from_slice(body).map_or_else(plain, |Status { message }| message);
-        Self::Answer { code, message, retry_after }
+        let Status { message, details } = serde_json::from_slice(body).unwrap_or_else(|_| Status {
+            message: String::from_utf8_lossy(body).trim().chars().take(512).collect(),
+            details: Value::Null,
+        });
+        let is_budget = details["causes"][0]["reason"] == "DisruptionBudget";
+        Self::Answer { code, message, is_budget, retry_after }
     }
 
     pub fn code(&self) -> Option<StatusCode> {
@@ -61,6 +66,11 @@ impl Failure {
     /// The object is no longer as the request assumed, and its watch will show how.
     pub fn is_outdated(&self) -> bool {
         self.is(StatusCode::CONFLICT) || self.is(StatusCode::NOT_FOUND)
+    }
+
+    /// A PodDisruptionBudget refuses an eviction. That is a 429, as overload is.
+    pub fn is_budget(&self) -> bool {
+        matches!(self, Self::Answer { is_budget: true, .. })
     }
 
     pub fn retry_after(&self) -> Option<Duration> {

@@ -223,9 +223,20 @@ impl Bind {
     fn fits(&self, snapshot: &Snapshot) -> bool {
         let (pod, node) = (&snapshot.pods[self.ticket.pod], &snapshot.nodes.table[self.node]);
         let spec = &pod.object.spec;
-        let is_taken = |port| clashes(port, &node.ports) > clashes(port, &spec.host_ports);
+        // Room that is kept for pending pods comes after this one's.
+        let kept = |port| {
+            node.claimants
+                .iter()
+                .map(|other| clashes(port, &snapshot.pods[*other].object.spec.host_ports))
+                .sum::<usize>()
+        };
+        let is_taken =
+            |port| clashes(port, &node.ports) > clashes(port, &spec.host_ports) + kept(port);
         shape(snapshot, self.node) == self.shape
-            && pod.request.iter().all(|(resource, _)| node.free(resource) >= 0)
+            && pod
+                .request
+                .iter()
+                .all(|(resource, _)| node.free(resource) + node.claimed.get(resource) >= 0)
             && !spec.host_ports.iter().any(is_taken)
     }
 

@@ -13,6 +13,7 @@ mod conf;
 mod election;
 mod engine;
 mod events;
+mod evictor;
 mod metrics;
 mod mirror;
 mod outbox;

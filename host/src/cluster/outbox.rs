@@ -11,6 +11,7 @@ use tokio::runtime::Handle;
 use super::api::{Api, Failure, back_off};
 use super::binder::Ticket;
 use super::engine::Input;
+use super::evictor::Errand;
 use super::status::StatusWrite;
 
 /// The longest pause after requests that did not get through.
@@ -33,15 +34,17 @@ pub enum Rank {
     /// What must be written before a job can have pods. These go beside binds, and never hold them up.
     Admission,
     Bind,
+    Eviction,
     Status,
     Event,
 }
 
 impl Rank {
-    pub const ALL: [Self; 4] = [Self::Admission, Self::Bind, Self::Status, Self::Event];
+    pub const ALL: [Self; 5] =
+        [Self::Admission, Self::Bind, Self::Eviction, Self::Status, Self::Event];
 
     pub fn name(self) -> &'static str {
-        ["admission", "bind", "status", "event"][self as usize]
+        ["admission", "bind", "eviction", "status", "event"][self as usize]
     }
 
     /// Whether lower ranks wait until this one has nothing left to send.
@@ -62,6 +65,7 @@ pub enum Call {
     Get(String),
     Post(String, Vec<u8>),
     Put(String, Vec<u8>),
+    Delete(String, Vec<u8>),
     /// Reads the object at this path, and updates its status at the version read. The reply is
     /// empty if the edit declined.
     EditStatus(String, Edit),
@@ -72,6 +76,7 @@ pub enum Purpose {
     Bind(Ticket),
     /// A read of a pod whose bind may have happened.
     BindCheck(Ticket),
+    Evict(Errand),
     Status(StatusWrite),
     Event,
 }
@@ -178,7 +183,7 @@ impl Outbox {
         let lane = &mut self.lanes[reply.rank as usize];
         lane.in_flight -= 1;
         let overloaded = [StatusCode::TOO_MANY_REQUESTS, StatusCode::SERVICE_UNAVAILABLE];
-        let failure = reply.result.as_ref().err();
+        let failure = reply.result.as_ref().err().filter(|failure| !failure.is_budget());
         match failure.filter(|failure| failure.code().is_none_or(|code| overloaded.contains(&code)))
         {
             None => lane.pauses = 0,
@@ -197,6 +202,7 @@ impl Call {
             Self::Get(path) => api.get(path).await,
             Self::Post(path, body) => api.write(Method::POST, &path, body).await,
             Self::Put(path, body) => api.write(Method::PUT, &path, body).await,
+            Self::Delete(path, body) => api.write(Method::DELETE, &path, body).await,
             Self::EditStatus(path, edit) => {
                 let mut object = api.get_json(path.clone()).await?;
                 if !edit(&mut object) {

@@ -77,6 +77,7 @@ impl Reading {
         };
         let jobs = snapshot.jobs.iter().filter(is_wanted).map(|(id, _)| id).collect();
         let mut listener = Listener { jobs, scores: HashMap::default() };
+        scheduler.restore_nominations();
         while scheduler.has_work() {
             scheduler.cycle(Timestamp::now(), &mut listener);
         }
@@ -99,7 +100,15 @@ impl Reading {
         pods.dedup();
         let describe = |id| listener.describe_pod(snapshot, id, causes.remove(&id));
         let pods = pods.into_iter().map(describe).collect();
-        Report { pods, jobs, faults: Vec::new(), resources: Vec::new(), ended_at: NOW, placed: 0 }
+        Report {
+            pods,
+            jobs,
+            evictions: Vec::new(),
+            faults: Vec::new(),
+            resources: Vec::new(),
+            ended_at: NOW,
+            placed: 0,
+        }
     }
 }
 

@@ -59,6 +59,11 @@ impl Policy {
         keys
     }
 
+    /// Whether a waiting job's key can change with nothing but time.
+    pub fn orders_by_time(&self) -> bool {
+        self.panel.orders_by_time
+    }
+
     /// The other queues whose keys can change when this one's use does.
     pub fn queues_moved_by(&mut self, snapshot: &Arc<Snapshot>, queue: QueueId) -> Vec<QueueId> {
         let mut moved = Vec::new();
@@ -83,7 +88,10 @@ fn append_keys(
     ids: &[u32],
     keys: &mut [SortKey],
 ) -> bool {
-    match panel.ask(plugin, |plugin| plugin.keys(snapshot, items, ids)) {
+    let answer = panel.ask(plugin, |plugin| plugin.keys(snapshot, items, ids));
+    let reads = &panel.plugins[plugin].reads().state;
+    panel.orders_by_time |= reads.clock || reads.until.is_some();
+    match answer {
         Ok(None) => return false,
         Ok(Some(parts)) => {
             keys.iter_mut().zip(parts.iter()).for_each(|(key, part)| key.append(part))

@@ -25,6 +25,8 @@ pub struct Panel {
     pub faults: Vec<FaultRecord>,
     /// The earliest moment that any answer since the last `take` was waiting for.
     pub awaited: Option<Timestamp>,
+    /// Some sort key has depended on the time.
+    pub orders_by_time: bool,
     /// The most that any answer has read of a job that asks for evictions.
     pub asker_reads: AskerReads,
 }
@@ -34,7 +36,13 @@ impl Panel {
     const MOST_FAULTS_PER_PLUGIN: usize = 32;
 
     pub fn new(plugins: Vec<Plugin>) -> Self {
-        Self { plugins, faults: Vec::new(), awaited: None, asker_reads: AskerReads::Spec }
+        Self {
+            plugins,
+            faults: Vec::new(),
+            awaited: None,
+            orders_by_time: false,
+            asker_reads: AskerReads::Spec,
+        }
     }
 
     /// Puts a question to one plugin.

@@ -16,18 +16,22 @@ impl Scheduler {
         let (scope, mut agenda, mut left) =
             (Scope::of(action, &self.sparing_gangs), Agenda::default(), Vec::new());
         self.review_prospects();
-        let mut awake = self.evictors.take_awake(action);
-        awake.retain(|job| {
-            self.snapshot.jobs.get(*job).is_some_and(|job| job.admitted && job.counts.pending > 0)
-        });
-        for job in awake {
-            let Some(queue) =
-                self.queue_to_try(job, |_| true).filter(|_| self.evictors.fault(job).is_none())
-            else {
-                self.evictors.sleep(job, Triggers::default(), &self.snapshot);
-                continue;
-            };
-            agenda.push(queue, job);
+        for job in self.evictors.take_awake(action) {
+            let waits = self
+                .snapshot
+                .jobs
+                .get(job)
+                .is_some_and(|job| job.admitted && job.counts.pending > 0);
+            match self.queue_to_try(job, |_| waits).filter(|_| self.evictors.fault(job).is_none()) {
+                Some(queue) => agenda.push(queue, job),
+                None => {
+                    // So that an upheaval wakes it.
+                    if waits {
+                        self.evictors.sleep(job, Triggers::default());
+                    }
+                    self.evictors.note_try(action, job);
+                }
+            }
         }
         while let Some(job) = agenda.pop(&self.snapshot, &mut self.policy) {
             // Evicting is the last resort, so allocate must have had its try.
@@ -53,9 +57,10 @@ impl Scheduler {
                 }
                 _ => {
                     triggers.wait_until(self.policy.take_awaited());
-                    self.evictors.sleep(job, triggers, &self.snapshot);
+                    self.sleep(action, job, triggers);
                 }
             }
+            self.evictors.note_try(action, job);
         }
         left.into_iter().for_each(|job| self.evictors.wake_for(action, job));
     }

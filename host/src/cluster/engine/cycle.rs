@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use super::Engine;
-use crate::actions::{Decision, Driver};
+use crate::actions::{Decision, Driver, Eviction};
 use crate::cluster::binder::Binder;
+use crate::cluster::evictor::Evictor;
 use crate::cluster::sources::Key;
 use crate::cluster::status::Status;
 use crate::snapshot::Snapshot;
@@ -17,6 +18,7 @@ const SLICE: Duration = Duration::from_millis(10);
 struct Dispatcher<'a> {
     /// `None` in a dry run.
     binder: Option<&'a mut Binder>,
+    evictor: &'a mut Evictor,
     status: &'a mut Status,
     began: Instant,
     last_asked: Instant,
@@ -28,6 +30,7 @@ impl Engine {
         let began = Instant::now();
         let mut dispatcher = Dispatcher {
             binder: (!self.is_dry_run).then_some(&mut self.binder),
+            evictor: &mut self.evictor,
             status: &mut self.status,
             began,
             last_asked: began,
@@ -40,13 +43,23 @@ impl Engine {
 
 impl Driver for Dispatcher<'_> {
     fn decided(&mut self, snapshot: &Snapshot, decision: Decision) {
-        let (Decision::Admit(job) | Decision::Bind(job, _)) = &decision;
+        let (Decision::Admit(job)
+        | Decision::Bind(job, _)
+        | Decision::Evict(Eviction { asker: job, .. })) = &decision;
         self.status.stir(snapshot, *job, self.began);
         match (&decision, &mut self.binder) {
             (Decision::Admit(_), Some(_)) => {}
             (Decision::Bind(_, placements), Some(binder)) => {
                 placements.iter().for_each(|placement| self.status.placed(placement.pod));
                 binder.add(snapshot, placements);
+            }
+            (Decision::Evict(eviction), Some(_)) => self.evictor.add(snapshot, eviction),
+            (Decision::Evict(Eviction { action, victims, .. }), None) => {
+                let job = Key::new(&snapshot.jobs[*job].namespace, &snapshot.jobs[*job].name);
+                for victim in victims.iter().flatten() {
+                    let pod = Key::of(&snapshot.pods[*victim].object.meta);
+                    tracing::info!(%pod, %job, action = action.name(), "would evict");
+                }
             }
             (Decision::Admit(job), None) => {
                 let job = Key::new(&snapshot.jobs[*job].namespace, &snapshot.jobs[*job].name);

@@ -15,6 +15,7 @@ use super::binder::Binder;
 use super::change::Change;
 use super::conf::{Confs, Offer};
 use super::events::Events;
+use super::evictor::Evictor;
 use super::metrics::{Levels, Metrics};
 use super::mirror::Mirror;
 use super::outbox::{Outbox, Rank, Reply};
@@ -63,6 +64,7 @@ pub struct Engine {
     confs: Confs,
     mirror: Mirror,
     binder: Binder,
+    evictor: Evictor,
     status: Status,
     events: Events,
     outbox: Outbox,
@@ -73,6 +75,8 @@ pub struct Engine {
     readiness: watch::Sender<Readiness>,
     /// When a failed write was last logged as a warning.
     warned: Option<Instant>,
+    /// It has taken up the nominations that pods showed when it began to decide.
+    has_resumed: bool,
     is_dry_run: bool,
     may_use_default_conf: bool,
 }
@@ -95,6 +99,7 @@ impl Engine {
             confs,
             mirror: Mirror::new(options.node_filters),
             binder: Binder::default(),
+            evictor: Evictor::default(),
             status,
             events,
             outbox,
@@ -103,6 +108,7 @@ impl Engine {
             lagging: topics,
             readiness,
             warned: None,
+            has_resumed: false,
             is_dry_run: dry_run,
             may_use_default_conf: options.default_conf,
         })
@@ -159,6 +165,9 @@ impl Engine {
     }
 
     fn act(&mut self) {
+        if self.may_decide() && !std::mem::replace(&mut self.has_resumed, true) {
+            self.scheduler.restore_nominations();
+        }
         if self.may_decide()
             && self.cycle_due(Instant::now()).is_some_and(|at| at <= Instant::now())
         {
@@ -167,6 +176,9 @@ impl Engine {
         let now = Instant::now();
         for job in self.scheduler.take_stirred() {
             self.status.stir(self.scheduler.snapshot(), job, now);
+            if self.has_resumed && !self.is_dry_run {
+                self.evictor.review_nominations(self.scheduler.snapshot(), job);
+            }
         }
         self.send_writes(now);
         if self.review_due(now).is_some_and(|at| at <= now) {

@@ -44,6 +44,7 @@ impl Engine {
             _ if !self.may_decide() => None,
             Rank::Admission => self.status.admission_due(now),
             Rank::Bind => self.binder.due(now),
+            Rank::Eviction => self.evictor.due(now),
             Rank::Status => self.status.has_next().then_some(now),
             Rank::Event => (!self.events.is_empty()).then_some(now),
         }
@@ -54,6 +55,7 @@ impl Engine {
         match rank {
             Rank::Admission => self.status.next_admission(snapshot, &mut self.mirror, now),
             Rank::Bind => self.binder.next(snapshot, now),
+            Rank::Eviction => self.evictor.next(&mut self.scheduler, now),
             Rank::Status => self.status.next(snapshot, &mut self.mirror),
             Rank::Event => self.events.next(),
         }
@@ -83,6 +85,9 @@ impl Engine {
                 result,
                 now,
             ),
+            Purpose::Evict(errand) => {
+                self.evictor.answered((&mut self.scheduler, &mut self.events), errand, result, now)
+            }
             Purpose::Event => {}
         }
     }

@@ -53,6 +53,14 @@ impl Condition {
         }
     }
 
+    /// Puts it in an object's status. Says whether that changed the object.
+    pub fn set_on(&self, object: &mut Value) -> bool {
+        let mut conditions = object["status"]["conditions"].as_array().cloned().unwrap_or_default();
+        let changed = self.set_in(&mut conditions);
+        object["status"]["conditions"] = conditions.into();
+        changed
+    }
+
     /// Puts it in a list, in place of the one of its type. Says whether that changed the list.
     pub fn set_in(&self, conditions: &mut Vec<Value>) -> bool {
         let at = conditions.iter().position(|entry| entry["type"] == *self.r#type);

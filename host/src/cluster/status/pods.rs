@@ -89,14 +89,9 @@ impl Pods {
         };
         let purpose = Purpose::Status(StatusWrite::Pod(id, Arc::clone(&condition), event));
         let edit = move |pod: &mut Value| {
-            let mut conditions =
-                pod["status"]["conditions"].as_array().cloned().unwrap_or_default();
-            let still_waits = pod["metadata"]["uid"] == *uid && pod["spec"]["nodeName"].is_null();
-            let is_needed = still_waits && condition.set_in(&mut conditions);
-            if is_needed {
-                pod["status"]["conditions"] = conditions.into();
-            }
-            is_needed
+            pod["metadata"]["uid"] == *uid
+                && pod["spec"]["nodeName"].is_null()
+                && condition.set_on(pod)
         };
         Some(Write { purpose, call: Call::EditStatus(path, Box::new(edit)) })
     }

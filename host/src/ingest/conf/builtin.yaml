@@ -12,3 +12,4 @@ tiers:
       - { name: proportion }
       - { name: nodeorder }
       - { name: binpack }
+      - { name: reserve }

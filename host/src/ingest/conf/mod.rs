@@ -23,7 +23,7 @@ pub struct Conf {
 }
 
 /// A step of a cycle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Action {
     /// Admits jobs.
     Enqueue,
