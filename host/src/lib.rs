@@ -13,3 +13,5 @@ pub mod policy;
 pub mod sandbox;
 pub mod simulator;
 pub mod snapshot;
+pub mod toolchain;
+pub mod workloads;

@@ -5,7 +5,6 @@ use std::time::Instant;
 use jiff::{SignedDuration, Timestamp};
 use rand::RngExt;
 use scoria_scheduler::actions::{Decision, Driver, Options, Scheduler};
-use scoria_scheduler::files;
 use scoria_scheduler::ingest::conf::Conf;
 use scoria_scheduler::ingest::objects::{Object, Queue};
 use scoria_scheduler::sandbox::Library;
@@ -32,8 +31,7 @@ impl Driver for Count {
 }
 
 pub fn parse(objects: impl Iterator<Item = Value>) -> Vec<Object> {
-    let text: String = objects.map(|object| object.to_string()).collect();
-    files::read_text("benchmark.json", &text).unwrap().objects
+    workloads::read(objects).unwrap().objects
 }
 
 /// A scheduler, and its clock.

@@ -3,6 +3,7 @@
 
 mod boundary;
 mod eviction;
+mod languages;
 mod latency;
 mod process;
 mod workloads;
@@ -24,6 +25,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("read-json", || reading("JSON", Format::Json, "1 s; 300 MiB")),
     ("read-yaml", || reading("YAML", Format::Yaml, "5 s; 300 MiB")),
     ("example", example),
+    ("languages", languages::scaffolds),
     ("queue-tree", eviction::queue_tree),
     // These run in this process, so they come last: a child starts with its parent's peak memory.
     ("latency", latency::one_new_pod),

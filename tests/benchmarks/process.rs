@@ -86,9 +86,17 @@ impl Inputs {
     }
 
     pub fn simulate(&self, conf: &str) -> Vec<Run> {
+        self.simulate_with(conf, &[])
+    }
+
+    pub fn simulate_with(&self, conf: &str, flags: &[&OsStr]) -> Vec<Run> {
         let conf = self.conf_file(conf);
         (0..RUNS)
-            .map(|_| simulate(&[self.0.as_os_str(), "--conf".as_ref(), conf.as_os_str()]))
+            .map(|_| {
+                simulate(
+                    &[&[self.0.as_os_str(), "--conf".as_ref(), conf.as_os_str()], flags].concat(),
+                )
+            })
             .collect()
     }
 

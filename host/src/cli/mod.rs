@@ -6,6 +6,7 @@ mod differences;
 mod explain;
 mod offline;
 mod page;
+mod plugin;
 mod plugins;
 mod progress;
 mod run;
@@ -22,6 +23,7 @@ use crate::cluster::AccessError;
 use crate::files::BadInput;
 use crate::ingest::manifest::Printable;
 use crate::sandbox::{COMPILE_COMMAND, LoadError, serve_compile};
+use crate::toolchain::BadProject;
 
 const BAD_INPUT: u8 = 2;
 
@@ -44,6 +46,9 @@ enum Command {
     /// Work with a scheduler conf
     #[command(subcommand)]
     Conf(conf::Command),
+    /// Write, build and try out plugins
+    #[command(subcommand)]
+    Plugin(plugin::Command),
     /// Print the CRDs, for a cluster without Volcano
     Crds,
     #[command(name = COMPILE_COMMAND, hide = true)]
@@ -67,6 +72,7 @@ pub fn main() -> ExitCode {
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
         Command::Conf(command) => conf::run(&command),
+        Command::Plugin(command) => plugin::run(&command),
         Command::Crds => crds::run(),
         Command::Compile => match serve_compile() {
             Ok(()) => Ok(()),
@@ -85,7 +91,8 @@ pub fn main() -> ExitCode {
     let is_bad_input = error.is::<BadInput>()
         || error.is::<LoadError>()
         || error.is::<Refused>()
-        || error.is::<AccessError>();
+        || error.is::<AccessError>()
+        || error.is::<BadProject>();
     let code = if is_bad_input { BAD_INPUT.into() } else { ExitCode::FAILURE };
     fail(&format!("error: {}", Printable(&format!("{error:#}"))), code)
 }

@@ -22,7 +22,7 @@ use crate::simulator::Simulation;
 use crate::simulator::report::{Report, WallTime};
 use crate::snapshot::Settings;
 
-const EXAMPLE: &str = include_str!("../../../examples/clusters/gpu-cluster.yaml");
+pub const EXAMPLE: &str = include_str!("../../../examples/clusters/gpu-cluster.yaml");
 
 /// A plugin that always fails must not keep a run going for ever.
 const FAULT_RETRIES: u32 = 2;

@@ -268,8 +268,9 @@ fn describe(error: &wasmtime::Error, printed: Option<&str>) -> String {
     let cause = error.root_cause().to_string();
     let gave_up = error.is::<wasmtime::Trap>() || error.is::<wasmtime_wasi::I32Exit>();
     let lines = printed.filter(|_| gave_up).unwrap_or_default().lines();
-    let lines: Vec<&str> =
-        lines.filter(|line| !line.is_empty() && !line.starts_with("note:")).collect();
+    // What the runtimes of Rust and JavaScript add to the guest's message.
+    let is_noise = |line: &str| line.starts_with("note:") || line.ends_with("mozalloc_abort");
+    let lines: Vec<&str> = lines.filter(|line| !line.is_empty() && !is_noise(line)).collect();
     match &lines[lines.len().saturating_sub(4)..] {
         [] => tidy(cause, 1024),
         last => format!("{} ({})", tidy(last.join(" "), 768), tidy(cause, 256)),

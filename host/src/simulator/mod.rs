@@ -115,6 +115,11 @@ impl Simulation {
         })
     }
 
+    /// The scheduler, with its plugins' costs and faults so far.
+    pub fn scheduler(&self) -> &Scheduler {
+        &self.scheduler
+    }
+
     /// Keeps the scores behind the placements of every Job, PodGroup or pod of this name.
     pub fn keep_scores_of(&mut self, name: &str) {
         self.scored = Some(name.into());

@@ -1,0 +1,8 @@
+actions: enqueue, allocate, backfill
+tiers:
+  - plugins:
+      - name: priority
+      - name: gang
+  - plugins:
+      - name: predicates
+      - name: plugin-name

@@ -1,0 +1,3 @@
+module scoria.sh/scoria
+
+go 1.25

@@ -1,0 +1,1 @@
+// Its presence lets runtime.go declare functions without a body.

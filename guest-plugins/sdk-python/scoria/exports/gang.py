@@ -1,0 +1,23 @@
+"""How many pods must be bound together."""
+
+from wit_world import exports
+from wit_world.exports import gang
+
+from ..answers import Need
+from ..call import export
+from ..families import overridden
+from ..job import Job
+from . import Current
+
+
+class Gang(exports.Gang):
+    @export
+    def shortfall(self, job: int, goal: gang.Goal) -> gang.Need:
+        answer = Current.plugin.shortfall(Job(job), goal is gang.Goal.PIPELINED)
+        need = answer if isinstance(answer, Need) else Need(answer)
+        members, *roles = (max(int(count), 0) for count in (need.members, *need.roles))
+        return gang.Need(members, roles)
+
+    @export
+    def starving(self, job: int) -> bool | None:
+        return bool(Current.plugin.starving(Job(job))) if "starving" in overridden else None
