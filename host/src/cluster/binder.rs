@@ -82,6 +82,11 @@ impl Binder {
         self.binds.len()
     }
 
+    /// Whether the server may still be at work on a bind that got no answer.
+    pub fn may_yet_land(&self, now: Instant) -> bool {
+        self.binds.values().any(|bind| bind.doubt > Some(now))
+    }
+
     /// When [`Self::next`] may have a write.
     pub fn due(&self, now: Instant) -> Option<Instant> {
         let is_ready = !self.started.is_empty() || !self.unstarted.is_empty();

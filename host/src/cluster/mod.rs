@@ -17,6 +17,7 @@ mod evictor;
 mod metrics;
 mod mirror;
 mod outbox;
+mod pace;
 mod process;
 mod reading;
 mod server;

@@ -12,10 +12,13 @@ use super::api::{Api, Failure, back_off};
 use super::binder::Ticket;
 use super::engine::Input;
 use super::evictor::Errand;
+use super::pace::Pace;
 use super::status::StatusWrite;
 
 /// The longest pause after requests that did not get through.
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+
+const REFILL: Duration = Duration::from_millis(20);
 
 /// How hard the API server may be pressed.
 #[derive(Clone, Copy, Debug)]
@@ -107,7 +110,11 @@ impl Bucket {
     }
 
     fn opens_at(&self, now: Instant) -> Instant {
-        now + self.full_at.saturating_duration_since(now).saturating_sub(self.depth)
+        match self.full_at.saturating_duration_since(now).saturating_sub(self.depth) {
+            Duration::ZERO => now,
+            // Once it is empty it fills for a while, so that writes go in batches.
+            wait => now + wait.max(REFILL.min(self.depth)),
+        }
     }
 
     fn take(&mut self, tokens: u32, now: Instant) {
@@ -127,6 +134,7 @@ pub struct Outbox {
     api: Api,
     runtime: Handle,
     engine: Sender<Input>,
+    pub pace: Pace,
     slots: u32,
     all: Bucket,
     background: Bucket,
@@ -137,12 +145,19 @@ impl Outbox {
     /// Every rank but binds gets this fraction of the slots, and the background as much of the rate.
     const SHARE: u32 = 4;
 
-    pub fn new(api: Api, runtime: Handle, engine: Sender<Input>, limits: Limits) -> Self {
+    pub fn new(
+        api: Api,
+        runtime: Handle,
+        engine: Sender<Input>,
+        limits: Limits,
+        pace: Pace,
+    ) -> Self {
         let (Limits { rate, burst, in_flight }, now) = (limits, Instant::now());
         Self {
             api,
             runtime,
             engine,
+            pace,
             slots: in_flight,
             all: Bucket::new(rate, burst, now),
             background: Bucket::new(rate / f64::from(Self::SHARE), burst / Self::SHARE, now),
@@ -154,13 +169,16 @@ impl Outbox {
         self.lanes[rank as usize].in_flight
     }
 
+    fn all_in_flight(&self) -> u32 {
+        self.lanes.iter().map(|lane| lane.in_flight).sum()
+    }
+
     /// When a write of this rank may go; `None` if not before some reply has come.
     pub fn opens_at(&self, rank: Rank, now: Instant) -> Option<Instant> {
         let lane = &self.lanes[rank as usize];
         let own_slots = if rank == Rank::Bind { self.slots } else { self.slots / Self::SHARE };
-        let in_flight: u32 = self.lanes.iter().map(|lane| lane.in_flight).sum();
         let background = if rank.is_background() { self.background.opens_at(now) } else { now };
-        (in_flight < self.slots && lane.in_flight < own_slots.max(1))
+        (self.all_in_flight() < self.slots && lane.in_flight < own_slots.max(1))
             .then(|| self.all.opens_at(now).max(background).max(lane.paused_until))
     }
 
@@ -180,6 +198,7 @@ impl Outbox {
 
     /// Frees a reply's slot, and pauses its rank if the server is overloaded or out of reach.
     pub fn note(&mut self, reply: &Reply, now: Instant) {
+        self.pace.adjust(self.all_in_flight() - 1, now.saturating_duration_since(reply.sent));
         let lane = &mut self.lanes[reply.rank as usize];
         lane.in_flight -= 1;
         let overloaded = [StatusCode::TOO_MANY_REQUESTS, StatusCode::SERVICE_UNAVAILABLE];

@@ -16,6 +16,7 @@ use super::election::{Election, Elector};
 use super::engine::{Engine, Input, Readiness};
 use super::mirror::NodeFilter;
 use super::outbox::{Limits, Outbox};
+use super::pace::Pace;
 use super::server::{self, Address};
 use super::sources::{CONF_MAP, RESOURCES, Source, Topic};
 use super::watch::Watcher;
@@ -55,18 +56,22 @@ pub struct RunOptions {
 
 /// Schedules until SIGTERM or SIGINT. To lose the Lease is an error.
 pub fn run(options: RunOptions, library: Library) -> Result<()> {
-    let runtime = io_runtime()?;
-    let outcome = runtime.block_on(supervise(options, library));
+    let pace = Pace::default();
+    let runtime = io_runtime(pace.clone())?;
+    let outcome = runtime.block_on(supervise(options, library, pace));
     runtime.shutdown_background();
     outcome
 }
 
 /// One thread is enough for all I/O, and spares the cost of handing work between threads.
-pub(super) fn io_runtime() -> std::io::Result<Runtime> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()
+pub(super) fn io_runtime(pace: Pace) -> std::io::Result<Runtime> {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .on_thread_park(move || pace.nap())
+        .build()
 }
 
-async fn supervise(options: RunOptions, library: Library) -> Result<()> {
+async fn supervise(options: RunOptions, library: Library, pace: Pace) -> Result<()> {
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let config = options.access.config().await?;
@@ -82,7 +87,7 @@ async fn supervise(options: RunOptions, library: Library) -> Result<()> {
         None => None,
     };
 
-    let mut parts = Parts::start(options, library, api).await?;
+    let mut parts = Parts::start(options, library, api, pace).await?;
     let Parts { engine, followers, readiness, ended } = &mut parts;
     let has_finished = {
         let mut lead = std::pin::pin!(lead(elector.as_mut(), engine, followers, readiness.clone()));
@@ -138,12 +143,12 @@ struct Parts {
     engine: Sender<Input>,
     followers: Followers,
     readiness: watch::Receiver<Readiness>,
-    /// Whether the engine had an answer to every bind when it stopped.
+    /// Whether, when the engine stopped, none of its binds could still land.
     ended: oneshot::Receiver<Result<bool>>,
 }
 
 impl Parts {
-    async fn start(options: RunOptions, library: Library, api: Api) -> Result<Self> {
+    async fn start(options: RunOptions, library: Library, api: Api, pace: Pace) -> Result<Self> {
         let (engine, inputs) = mpsc::channel();
         let (report, readiness) = watch::channel(Err("the first lists are not complete".into()));
         let probes =
@@ -176,7 +181,7 @@ impl Parts {
             );
         }
 
-        let outbox = Outbox::new(api, Handle::current(), engine.clone(), options.limits);
+        let outbox = Outbox::new(api, Handle::current(), engine.clone(), options.limits, pace);
         let (confs, lagging) = (Confs::new(library, origin), topics.iter().copied().collect());
         let (end, ended) = oneshot::channel();
         thread::Builder::new().name("engine".into()).stack_size(ENGINE_STACK).spawn(move || {

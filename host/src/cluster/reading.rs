@@ -11,6 +11,7 @@ use super::access::Access;
 use super::api::{Api, Fence, Permit};
 use super::change::{Change, Content};
 use super::mirror::{Mirror, NodeFilter};
+use super::pace::Pace;
 use super::process::io_runtime;
 use super::sources::{CONF_MAP, RESOURCES, Source, Topic};
 use super::status::{causes_of, lone_pod_cause};
@@ -38,7 +39,7 @@ pub fn read(access: &Access, with_conf: bool) -> Result<Reading> {
     let conf_source = with_conf.then(|| Source::conf(&namespace));
     let sources = conf_source.into_iter().chain(RESOURCES.iter().map(|kind| kind.source()));
     let (mut changes, mut specs) = (Vec::new(), SpecPool::default());
-    io_runtime()?.block_on(async {
+    io_runtime(Pace::default())?.block_on(async {
         let api = Api::new(access.config().await?, Fence::new(Permit::Never))?;
         for source in sources {
             let listed = list(&api, &source, &mut specs, |page| changes.extend(page)).await;

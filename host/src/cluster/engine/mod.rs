@@ -28,9 +28,6 @@ use crate::sandbox::{Library, LoadError};
 
 /// The most inputs that are taken in before the engine acts on them.
 const BATCH: usize = 4096;
-/// With this many binds in flight, replies come faster than it is worth waking for each.
-const BUSY_BINDS: u32 = 16;
-const NAP: Duration = Duration::from_millis(2);
 /// How long the gang under way may take to be bound, once the process is told to stop.
 const STOP_TIME: Duration = Duration::from_secs(20);
 
@@ -114,7 +111,7 @@ impl Engine {
         })
     }
 
-    /// Runs until it is told to stop. Says whether every bind that it sent was answered.
+    /// Runs until it is told to stop. Says whether none of its binds can still land.
     pub fn run(mut self, inputs: &Receiver<Input>) -> bool {
         loop {
             let now = Instant::now();
@@ -132,10 +129,10 @@ impl Engine {
             if let Role::Stopping(deadline) = self.role
                 && (now >= deadline || (in_flight == 0 && self.binder.due(now) != Some(now)))
             {
-                return in_flight == 0;
+                return in_flight == 0 && !self.binder.may_yet_land(now);
             }
-            if in_flight >= BUSY_BINDS && !self.scheduler.has_work() {
-                std::thread::sleep(NAP);
+            if !self.scheduler.has_work() {
+                self.outbox.pace.nap();
             }
         }
     }

@@ -135,6 +135,7 @@ impl Status {
         }
         let may_reword = self.reviews.may_reword(job, now);
         let mut found = self.groups.want(snapshot, mirror, job, causes.first(), may_reword);
+        self.groups.hurry(snapshot, job);
         for cause in &causes {
             let condition = Arc::new(Condition::unscheduled(&cause.reason, &cause.message));
             // The API server keeps the condition of a gated pod.
