@@ -75,10 +75,8 @@ fn the_standard_queues_are_created_and_each_queue_shows_what_it_and_its_children
     let cluster = Cluster::take();
     cluster.create(&node("n0", 8));
     cluster.create_all(&[queue("lab"), queue("team").set("/spec/parent", "lab")]);
-    cluster.create_all(&[
-        group("a", 1).set("/spec/queue", "team"),
-        group("b", 1).set("/spec/queue", ""),
-    ]);
+    // The CRD names a queue in every spec, so only a group without one is left to the flag.
+    cluster.create_all(&[group("a", 1).set("/spec/queue", "team"), object("PodGroup", "b")]);
     cluster.create_all(&[pod("a-0", "a", 2).request("memory", "1536Mi"), pod("b-0", "b", 1)]);
     let _scheduler = cluster.scheduler(&["--default-queue=rest"]);
 
