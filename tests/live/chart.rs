@@ -29,3 +29,26 @@ fn its_pod_meets_the_restricted_pod_security_standard() {
     let stored = cluster.create(&pod);
     assert_eq!(stored["spec"]["containers"][0]["securityContext"]["readOnlyRootFilesystem"], true);
 }
+
+#[test]
+fn its_replicas_schedule_with_its_arguments_rights_and_probes() {
+    let cluster = Cluster::take_with(Rbac::Chart);
+    let deployment = rendered("Deployment", &[]);
+    let container = &deployment["spec"]["template"]["spec"]["containers"][0];
+    let flags: Vec<&str> =
+        container["args"].as_array().unwrap().iter().flat_map(Value::as_str).collect();
+    assert_eq!(deployment["spec"]["replicas"], 2);
+    let replicas = [cluster.scheduler(&flags), cluster.scheduler(&flags)];
+
+    // A standby that never became ready would stall every rollout.
+    for (replica, probe) in
+        replicas.iter().flat_map(|r| [(r, "livenessProbe"), (r, "readinessProbe")])
+    {
+        let path = container[probe]["httpGet"]["path"].as_str().unwrap();
+        wait_until(&format!("{path} answers"), || matches!(replica.health(path), Some((200, _))));
+    }
+    cluster.create(&node("n0", 2));
+    cluster.create_all(&gang("a", 2, 1));
+    cluster.assert_settled();
+    assert!(cluster.find("Lease", &format!("{SYSTEM}/volcano")).is_some());
+}

@@ -5,17 +5,6 @@ use serde_json::{Value, json};
 
 use crate::harness::*;
 
-/// Whether `stored` has every field of `sent`, with the same value.
-pub fn contains(stored: &Value, sent: &Value) -> bool {
-    match sent {
-        Value::Object(fields) => fields.iter().all(|(key, field)| contains(&stored[key], field)),
-        Value::Array(items) => {
-            items.iter().enumerate().all(|(at, item)| contains(&stored[at], item))
-        }
-        scalar => stored == scalar,
-    }
-}
-
 #[test]
 fn every_field_of_every_kind_is_stored() {
     let cluster = Cluster::take();

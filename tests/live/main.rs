@@ -4,8 +4,12 @@
 
 pub mod harness;
 
+mod agreement;
 mod chart;
 mod crds;
 mod explain;
+mod faults;
+mod field_cases;
 mod operation;
+mod preservation;
 mod status;

@@ -3,10 +3,11 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fs;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
@@ -28,6 +29,7 @@ pub struct Cluster {
     pub rbac: Rbac,
     audit_offset: u64,
     logs: RefCell<Vec<PathBuf>>,
+    outages: RefCell<Vec<Range<Timestamp>>>,
 }
 
 impl Deref for Cluster {
@@ -55,7 +57,7 @@ impl Cluster {
         });
         plane.clear();
         let audit_offset = fs::metadata(plane.audit_log()).map_or(0, |log| log.len());
-        Self { plane, rbac, audit_offset, logs: RefCell::default() }
+        Self { plane, rbac, audit_offset, logs: RefCell::default(), outages: RefCell::default() }
     }
 
     /// Runs a test once with each of the rights.
@@ -72,8 +74,7 @@ impl Cluster {
 
     /// Starts `scoria run` so that it reaches the API server through `proxy`.
     pub fn scheduler_behind(&self, proxy: &Proxy, arguments: &[&str]) -> Scheduler {
-        let config = self.account_config(self.rbac).set("/clusters/0/cluster/server", proxy.url());
-        self.start_scheduler(&self.new_file("kubeconfig", config.to_string()), arguments)
+        self.start_scheduler(&self.kubeconfig_through(proxy, self.rbac), arguments)
     }
 
     fn start_scheduler(&self, kubeconfig: &Path, arguments: &[&str]) -> Scheduler {
@@ -90,6 +91,13 @@ impl Cluster {
     /// Starts a stand-in for the kubelets of all nodes.
     pub fn kubelet(&self) -> Kubelet {
         Kubelet::start(self.plane.deref().deref().clone())
+    }
+
+    /// Kills the API server, starts it again on the same port, and waits until it is ready.
+    pub fn restart_api_server(&self) {
+        let start = Timestamp::now();
+        self.plane.restart_api_server();
+        self.outages.borrow_mut().push(start..Timestamp::now());
     }
 
     /// What this test's schedulers have asked of the API server so far.
@@ -140,8 +148,11 @@ impl Cluster {
     #[track_caller]
     pub fn assert_sound(&self) {
         invariants::assert_no_node_overfilled(&self.list("Node"), &self.list("Pod"));
-        let audit = self.audit();
+        let mut audit = self.audit();
         invariants::assert_bound_once(&audit);
+        // A server that is starting forbids everything until it has read its RBAC rules.
+        let outages = self.outages.borrow();
+        audit.retain(|request| !outages.iter().any(|outage| outage.contains(&request.received)));
         invariants::assert_nothing_refused(&audit);
     }
 

@@ -15,8 +15,10 @@ use tempfile::TempDir;
 use super::api::KINDS;
 use super::process::{Janitor, free_ports};
 use super::{
-    Api, Manifest, Process, Rbac, SYSTEM, audit, chart, object, output_of, rbac, wait_until,
+    Api, Manifest, Process, Proxy, Rbac, SYSTEM, audit, chart, object, output_of, rbac, wait_until,
 };
+
+const CRDS_PATH: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 /// Whether the API server records the scheduler's requests, which slows it.
 #[derive(Clone, Copy, PartialEq)]
@@ -172,14 +174,22 @@ impl ControlPlane {
     /// Installs the CRDs that are missing, and waits until all are served.
     pub fn install_crds(&self) {
         self.apply(&crds());
-        self.kubectl(&["wait", "crd", "--all", "--for=condition=Established"], "");
+        self.wait_for_crds();
     }
 
-    /// Kills the API server, calls `meanwhile`, and starts it again on the same port.
-    pub fn restart_api_server(&self, meanwhile: impl FnOnce()) {
+    /// Waits until every CRD is served. `kubectl wait` fails on one that has no conditions yet.
+    pub fn wait_for_crds(&self) {
+        let is_served =
+            |crd: &Value| crd.condition("Established").is_some_and(|c| c["status"] == "True");
+        wait_until("the CRDs are served", || {
+            let list = self.must(Method::GET, CRDS_PATH, &Value::Null);
+            list["items"].as_array().unwrap().iter().all(is_served)
+        });
+    }
+
+    pub(super) fn restart_api_server(&self) {
         let (command, server) = &mut *self.api_server.lock().unwrap();
         server.kill();
-        meanwhile();
         *server = Process::start(command, &self.folder.path().join("apiserver.log"));
         wait_until_ready(server, &self.admin);
     }
@@ -234,12 +244,18 @@ impl ControlPlane {
         self.new_file("kubeconfig", self.account_config(rbac).to_string())
     }
 
+    /// The same, for a scheduler that is to reach the API server through `proxy`.
+    pub fn kubeconfig_through(&self, proxy: &Proxy, rbac: Rbac) -> PathBuf {
+        let config = self.account_config(rbac).set("/clusters/0/cluster/server", proxy.url());
+        self.new_file("kubeconfig", config.to_string())
+    }
+
     /// A connection as the scheduler's service account.
     pub fn connect_as(&self, rbac: Rbac) -> Api {
         Api::connect(&self.account_config(rbac))
     }
 
-    pub(super) fn account_config(&self, rbac: Rbac) -> Value {
+    fn account_config(&self, rbac: Rbac) -> Value {
         let path = format!("/api/v1/namespaces/{SYSTEM}/serviceaccounts/{}/token", rbac.account());
         let granted = self.must(Method::POST, &path, &json!({"spec": {}}));
         kubeconfig(self.folder.path(), &self.url, granted["status"]["token"].as_str().unwrap())

@@ -57,7 +57,7 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
         }
         assert!(start.elapsed() < PATIENCE, "timed out waiting until {what}");
         let pause = start.elapsed() / 4;
-        std::thread::sleep(pause.clamp(Duration::from_millis(20), Duration::from_millis(500)));
+        std::thread::sleep(pause.clamp(Duration::from_millis(5), Duration::from_millis(500)));
     }
 }
 

@@ -133,3 +133,13 @@ pub fn conf_map(conf: &str) -> Value {
         .set("/metadata/namespace", SYSTEM)
         .set("/data/volcano-scheduler.conf", conf)
 }
+
+/// Whether `stored` has every field and list item of `sent`.
+pub fn contains(stored: &Value, sent: &Value) -> bool {
+    match sent {
+        Value::Object(fields) => fields.iter().all(|(key, field)| contains(&stored[key], field)),
+        Value::Array(items) => (items.iter())
+            .all(|item| stored.as_array().into_iter().flatten().any(|kept| contains(kept, item))),
+        scalar => stored == scalar,
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::body::Body;
 use axum::extract::{Request, State};
@@ -15,12 +15,14 @@ use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
-use super::Api;
 use super::api::RUNTIME;
+use super::{Api, wait_until};
 
 /// A request that reached the proxy.
 #[derive(Clone, Debug)]
 pub struct Call {
+    /// When it came.
+    pub at: Instant,
     /// Its method.
     pub method: Method,
     /// Its path and query.
@@ -35,6 +37,11 @@ impl Call {
     /// Whether it binds a pod.
     pub fn is_bind(&self) -> bool {
         self.path.split('?').next().is_some_and(|path| path.ends_with("/binding"))
+    }
+
+    /// The node that it binds a pod to.
+    pub fn target(&self) -> Option<&str> {
+        self.body["target"]["name"].as_str()
     }
 
     /// Whether it opens a watch.
@@ -84,7 +91,8 @@ pub struct Proxy {
 }
 
 impl Proxy {
-    pub(super) fn start(upstream: Api) -> Self {
+    /// Starts one that forwards with the rights of `upstream`.
+    pub fn start(upstream: Api) -> Self {
         let shared = Arc::new(Shared {
             upstream,
             rule: Mutex::new(Box::new(|_| None)),
@@ -143,6 +151,13 @@ impl Proxy {
         self.shared.calls.lock().unwrap().clone()
     }
 
+    /// Waits until the scheduler tries to bind a pod to this node.
+    #[track_caller]
+    pub fn wait_for_bind_to(&self, node: &str) {
+        let sent = || self.calls().iter().any(|call| call.target() == Some(node));
+        wait_until(&format!("a pod is sent to {node}"), sent);
+    }
+
     /// How many requests have met this fault.
     pub fn count(&self, fault: Fault) -> usize {
         self.shared.calls.lock().unwrap().iter().filter(|call| call.fault == Some(fault)).count()
@@ -161,6 +176,7 @@ async fn answer(State(shared): State<Arc<Shared>>, request: Request) -> Response
     let mut weather = shared.weather.subscribe();
     let before = *weather.borrow();
     let mut call = Call {
+        at: Instant::now(),
         method: head.method.clone(),
         path: head.uri.to_string(),
         body: serde_json::from_slice(&body).unwrap_or_default(),
