@@ -46,9 +46,6 @@ rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [queues/status]
     verbs: [update]
-  - apiGroups: [topology.volcano.sh]
-    resources: [hypernodes]
-    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
