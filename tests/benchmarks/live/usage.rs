@@ -23,9 +23,9 @@ pub fn cores_during(process: &Process, period: Duration) -> f64 {
     (cpu(process) - before).div_duration_f64(period)
 }
 
-/// Waits, for two minutes at most, until it has done the work that it put off, such as Events.
+/// Waits, for five minutes at most, until it has done the work that it put off, such as Events.
 pub fn wait_until_quiet(process: &Process) {
-    (0..60).any(|_| cores_during(process, Duration::from_secs(2)) <= 0.005);
+    (0..50).any(|_| cores_during(process, Duration::from_secs(6)) < 0.01);
 }
 
 /// Its resident memory now, in MiB.

@@ -217,17 +217,27 @@ impl Api {
         mut on_event: impl FnMut(&str, &Value) -> bool,
     ) {
         let all = collection(kind, None);
+        let version_of =
+            |object: &Value| object["metadata"]["resourceVersion"].as_str().map(String::from);
+        let open = |version: &str| {
+            let request = Request::get(format!("{all}?watch=1&resourceVersion={version}"));
+            let stream = self.0.request_stream(request.body(Vec::new()).unwrap());
+            Box::pin(RUNTIME.block_on(stream).unwrap()).lines()
+        };
         let list = self.must(Method::GET, &format!("{all}?limit=1"), &Value::Null);
-        let version = list["metadata"]["resourceVersion"].as_str().unwrap();
-        let request = Request::get(format!("{all}?watch=1&resourceVersion={version}"));
-        let stream = self.0.request_stream(request.body(Vec::new()).unwrap());
-        let mut lines = Box::pin(RUNTIME.block_on(stream).unwrap()).lines();
+        let mut version = version_of(&list).unwrap();
+        let mut lines = open(&version);
         meanwhile();
         loop {
-            let next = RUNTIME
-                .block_on(async { tokio::time::timeout(super::PATIENCE, lines.next()).await });
-            let line = next.expect("no change came").expect("the watch ended").unwrap();
+            let next = async { tokio::time::timeout(super::PATIENCE, lines.next()).await };
+            let Some(Ok(line)) = RUNTIME.block_on(next).expect("no change came") else {
+                // The server ends a watch whose reader falls behind.
+                lines = open(&version);
+                continue;
+            };
             let event: Value = serde_json::from_str(&line).unwrap();
+            version =
+                version_of(&event["object"]).unwrap_or_else(|| panic!("the watch failed: {line}"));
             if !on_event(event["type"].as_str().unwrap(), &event["object"]) {
                 return;
             }
