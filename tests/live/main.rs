@@ -7,6 +7,7 @@ pub mod harness;
 mod agreement;
 mod chart;
 mod crds;
+mod eviction;
 mod explain;
 mod faults;
 mod field_cases;

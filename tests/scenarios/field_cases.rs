@@ -77,7 +77,7 @@ fn guarantees_beyond_the_cluster_are_reported_and_stop_nothing() {
     let guaranteed = |name| queue(name, "guarantee: {resource: {cpu: 6}}");
     let documents = [node("n1", 8, ""), guaranteed("a"), guaranteed("b"), gang("j", 2, "", "")];
     let outcome = scoria(&["simulate", "in.yaml"], &[("in.yaml", &stream(&documents))]);
-    assert_mentions(&outcome.stderr, &["guarantees add up to 12 cpu", "the cluster has 8"]);
+    assert_mentions(&outcome.stderr, &["guarantees add up to 12 cpu", "there is only 8"]);
     assert_eq!(simulate(&documents).bound(["j"]), [2]);
 }
 
