@@ -105,7 +105,8 @@ fn allow(cluster: &Cluster, app: &str, healthy: usize, disruptions: usize) {
         "expectedPods": healthy,
     });
     if cluster.find("PodDisruptionBudget", app).is_none() {
-        let spec = json!({"maxUnavailable": disruptions, "selector": {"matchLabels": {"app": app}}});
+        let spec =
+            json!({"maxUnavailable": disruptions, "selector": {"matchLabels": {"app": app}}});
         cluster.create(&object("PodDisruptionBudget", app).set("/spec", spec));
     }
     cluster.patch_status("PodDisruptionBudget", app, &status);
@@ -139,7 +140,7 @@ fn nothing_is_evicted_for_a_gang_that_would_still_not_fit() {
 fn one_small_pod_costs_one_eviction_and_the_victim_is_told_why() {
     in_both_forms(|cluster, form| {
         prepare(cluster, &[11], "preempt", "");
-        let _running = (cluster.scheduler(&[]), cluster.kubelet());
+        let (scheduler, _kubelet) = (cluster.scheduler(&[]), cluster.kubelet());
         Workload { minimum: 1, ..workload("wide", 11, "low") }.run(cluster, form);
         workload("urgent", 1, "high").run(cluster, form);
         await_a_cycle(cluster, "later");
@@ -153,6 +154,7 @@ fn one_small_pod_costs_one_eviction_and_the_victim_is_told_why() {
         });
         assert_eq!(event["involvedObject"]["name"], removal.name);
         let message = event["message"].as_str().unwrap();
+        assert!(scheduler.metrics().contains(&"volcano_total_preemption_attempts 1".into()));
         assert!(message.contains("default/urgent") && message.contains("priority 3"), "{message}");
         cluster.assert_sound();
     });
@@ -163,10 +165,15 @@ fn two_queues_settle_on_a_split_and_stay_there() {
     in_both_forms(|cluster, form| {
         prepare(cluster, &[11], "reclaim", "");
         let spec = json!({"weight": 1, "reclaimable": true, "capability": {"cpu": "10"}});
-        cluster.create_all(&["a", "b"].map(|name| object("Queue", name).set("/spec", spec.clone())));
+        cluster
+            .create_all(&["a", "b"].map(|name| object("Queue", name).set("/spec", spec.clone())));
         let _running = (cluster.scheduler(&[]), cluster.kubelet());
-        let [a, b] = ["a", "b"]
-            .map(|name| Workload { minimum: 2, cpus: 2, queue: name, ..workload(name, 5, "low") });
+        let [a, b] = ["a", "b"].map(|name| Workload {
+            minimum: 2,
+            cpus: 2,
+            queue: name,
+            ..workload(name, 5, "low")
+        });
         a.run(cluster, form);
         b.submit(cluster, form);
         wait_until("b has two pods", || bound(cluster, "b") == 2);
@@ -187,11 +194,11 @@ fn freed_room_is_held_for_a_large_job() {
         Workload { minimum: 1, ..workload("small", 2, "low") }.run(cluster, form);
         await_running(cluster);
         Workload { cpus: 2, ..workload("large", 1, "low") }.submit(cluster, form);
-        cluster.wait_for_refusal("large-0", "held");
+        cluster.wait_for_refusal("large-0", "reserve holds room for it");
 
         kubelet.finish("small-0", 0);
         cluster.create_all(&[group("next", 1), pod("next-0", "next", 1)]);
-        cluster.wait_for_refusal("next-0", "");
+        cluster.wait_for_refusal("next-0", "holds room for default/large");
         kubelet.finish("small-1", 0);
         cluster.wait_for_node("large-0");
         assert_eq!((bound(cluster, "next"), removals(cluster).len()), (0, 0));

@@ -59,6 +59,12 @@ impl Waiting {
         }
     }
 
+    /// The cause and the notes, for a status condition.
+    pub fn full_message(&self) -> String {
+        let notes = self.notes.iter().map(|note| format!(" Note: {note}."));
+        notes.fold(self.message.clone(), |message, note| message + &note)
+    }
+
     fn of(mut self, pods: impl IntoIterator<Item = PodId>) -> Self {
         self.pods.extend(pods);
         self.pods.sort_unstable();
@@ -137,7 +143,8 @@ impl Scheduler {
             first.notes.extend(self.evictors.fault(job).map(|fault| {
                 format!("no eviction for now: {} said: {}", fault.plugin, fault.message)
             }));
-            first.notes.extend(self.describe_hold(job).filter(|_| first.reason == UNSCHEDULABLE));
+            let is_touched = first.reason == UNSCHEDULABLE || self.reservations.holder == Some(job);
+            first.notes.extend(self.describe_hold(job).filter(|_| is_touched));
         }
         causes
     }

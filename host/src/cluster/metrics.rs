@@ -27,6 +27,8 @@ pub struct Metrics {
     bind_latency: Family<Fixed<1>, Histogram>,
     attempts: Family<Fixed<1>, Counter>,
     writes: Family<Fixed<2>, Counter>,
+    eviction_plans: Counter,
+    last_victims: Gauge,
 }
 
 /// The engine's state at a scrape.
@@ -50,6 +52,8 @@ impl Default for Metrics {
             bind_latency: Family::new_with_constructor(milliseconds),
             attempts: Family::default(),
             writes: Family::default(),
+            eviction_plans: Counter::default(),
+            last_victims: Gauge::default(),
         }
     }
 }
@@ -63,6 +67,11 @@ impl Metrics {
         let waited = Timestamp::now().duration_since(pod.created()).as_millis_f64().max(0.0);
         self.pod_latency.get_or_create(&[("stage", "Bound")]).observe(waited);
         self.attempted("scheduled");
+    }
+
+    pub fn planned_eviction(&self, victims: usize) {
+        self.eviction_plans.inc();
+        self.last_victims.set(victims as i64);
     }
 
     pub fn attempted(&self, result: &'static str) {
@@ -93,6 +102,10 @@ impl Metrics {
         let (name, help) = ("scheduling_stage_duration_milliseconds", "One bind request");
         volcano.register(name, help, self.bind_latency.clone());
         volcano.register("schedule_attempts", "Binds, by result", self.attempts.clone());
+        let plans = self.eviction_plans.get() as usize;
+        // As a counter it would get a suffix that Volcano's name lacks.
+        volcano.register("total_preemption_attempts", "Plans that evict", level(plans));
+        volcano.register("pod_preemption_victims", "In the last plan", self.last_victims.clone());
         register_queues(volcano, scheduler.snapshot());
         let waiting = || scheduler.snapshot().jobs.iter().map(|(_, job)| job.counts.pending);
         let jobs = waiting().filter(|pods| *pods > 0).count();

@@ -8,6 +8,7 @@ use super::Engine;
 use crate::actions::{Decision, Driver, Eviction};
 use crate::cluster::binder::Binder;
 use crate::cluster::evictor::Evictor;
+use crate::cluster::metrics::Metrics;
 use crate::cluster::sources::Key;
 use crate::cluster::status::Status;
 use crate::snapshot::Snapshot;
@@ -20,6 +21,7 @@ struct Dispatcher<'a> {
     binder: Option<&'a mut Binder>,
     evictor: &'a mut Evictor,
     status: &'a mut Status,
+    metrics: &'a Metrics,
     began: Instant,
     last_asked: Instant,
     longest_step: Duration,
@@ -32,6 +34,7 @@ impl Engine {
             binder: (!self.is_dry_run).then_some(&mut self.binder),
             evictor: &mut self.evictor,
             status: &mut self.status,
+            metrics: &self.metrics,
             began,
             last_asked: began,
             longest_step: Duration::ZERO,
@@ -53,7 +56,10 @@ impl Driver for Dispatcher<'_> {
                 placements.iter().for_each(|placement| self.status.placed(placement.pod));
                 binder.add(snapshot, placements);
             }
-            (Decision::Evict(eviction), Some(_)) => self.evictor.add(snapshot, eviction),
+            (Decision::Evict(eviction), Some(_)) => {
+                self.metrics.planned_eviction(eviction.victims.iter().map(Vec::len).sum());
+                self.evictor.add(snapshot, eviction);
+            }
             (Decision::Evict(Eviction { action, victims, .. }), None) => {
                 let job = Key::new(&snapshot.jobs[*job].namespace, &snapshot.jobs[*job].name);
                 for victim in victims.iter().flatten() {

@@ -110,8 +110,10 @@ fn key_of(job: &JobEntry) -> Key {
 fn hold(job: &JobEntry, cause: &Waiting) -> Condition {
     let reason = if cause.reason == UNSCHEDULABLE { "NotEnoughResources" } else { &cause.reason };
     let message = match (job.counts.pending + job.counts.gated, job.pods.len()) {
-        (0, _) => cause.message.clone(),
-        (held, all) => format!("{held}/{all} tasks in gang unschedulable: {}", cause.message),
+        (0, _) => cause.full_message(),
+        (held, all) => {
+            format!("{held}/{all} tasks in gang unschedulable: {}", cause.full_message())
+        }
     };
     Condition::new(UNSCHEDULABLE, "True", reason, &message)
 }

@@ -137,7 +137,7 @@ impl Status {
         let mut found = self.groups.want(snapshot, mirror, job, causes.first(), may_reword);
         self.groups.hurry(snapshot, job);
         for cause in &causes {
-            let condition = Arc::new(Condition::unscheduled(&cause.reason, &cause.message));
+            let condition = Arc::new(Condition::unscheduled(&cause.reason, &cause.full_message()));
             // The API server keeps the condition of a gated pod.
             let is_pending = |pod: &&PodId| snapshot.pods[**pod].standing == Standing::Pending;
             for &pod in cause.pods.iter().filter(is_pending) {
