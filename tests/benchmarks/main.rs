@@ -6,6 +6,7 @@ mod eviction;
 mod languages;
 mod latency;
 mod process;
+mod volumes;
 mod workloads;
 
 use process::Inputs;
@@ -22,6 +23,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("soft-spread", || {
         gangs("gangs with ScheduleAnyway spread", Rule::SoftSpread, "20,000 pods/s")
     }),
+    ("shared-claim", volumes::shared_claim),
     ("read-json", || reading("JSON", Format::Json, "1 s; 300 MiB")),
     ("read-yaml", || reading("YAML", Format::Yaml, "5 s; 300 MiB")),
     ("example", example),

@@ -14,6 +14,8 @@ mod sandbox;
 mod scores;
 mod shares;
 mod simulated_time;
+mod stock_plugins;
 mod support;
 mod volcano_jobs;
+mod volumes;
 mod walkthroughs;

@@ -80,20 +80,20 @@ fn a_pod_that_lacks_another_resource_on_each_node_is_told_to_find_both() {
 
 #[test]
 fn a_gang_that_is_short_of_free_pods_names_the_gang_plugin_and_what_holds_the_rest() {
-    let claim = "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]";
+    let claim = "resourceClaims: [{name: gpu, resourceClaimName: gpu}]";
     let page = explain(&[
         node("n1", 8, ""),
         group("g", "", "minMember: 4"),
         member("free", 1).yaml(),
         member("gated", 1).spec("schedulingGates: [{name: example.com/hold}]").times(2),
-        member("stateful", 1).spec(claim).yaml(),
+        member("claiming", 1).spec(claim).yaml(),
     ]);
     assert_mentions(
         &page,
         &[
             "Plugin: gang Reason: NotEnoughTasks",
             "needs 4 more pod(s) to start, and has 1 free to be placed; 2 have scheduling gates; 1 has a constraint",
-            "Reason: UnsupportedConstraint Cause: it has a persistent volume claim",
+            "Reason: UnsupportedConstraint Cause: it has resourceClaims",
         ],
     );
 }

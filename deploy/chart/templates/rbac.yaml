@@ -11,7 +11,7 @@ metadata:
     {{- include "scoria.labels" . | nindent 4 }}
 rules:
   - apiGroups: [""]
-    resources: [namespaces, nodes, persistentvolumes]
+    resources: [namespaces, nodes, persistentvolumes, resourcequotas]
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [pods]

@@ -2,6 +2,7 @@
 
 mod node_checks;
 mod peer_checks;
+mod volume_checks;
 
 use scoria_sdk::rules::SpreadCounter;
 use scoria_sdk::{Check, Filter, Flag, Plugin, Setup, Weight};
@@ -19,15 +20,15 @@ struct Predicates {
     topology_spread: Option<Flag>,
     #[serde(rename = "predicate.PodAffinityEnable")]
     pod_affinity: Option<Flag>,
-
-    #[serde(rename = "predicate.CacheEnable")]
-    cache: Option<Flag>,
     #[serde(rename = "predicate.NodeVolumeLimitsEnable")]
     volume_limits: Option<Flag>,
     #[serde(rename = "predicate.VolumeZoneEnable")]
     volume_zone: Option<Flag>,
     #[serde(rename = "predicate.VolumeBindingEnable")]
     volume_binding: Option<Flag>,
+
+    #[serde(rename = "predicate.CacheEnable")]
+    cache: Option<Flag>,
     #[serde(rename = "volumebinding.weight")]
     volume_weight: Option<Weight>,
     #[serde(rename = "volumebinding.bindTimeoutSeconds")]
@@ -52,7 +53,7 @@ struct ShapePoint {
 
 impl Plugin for Predicates {
     fn configure(&mut self, setup: &mut Setup) -> Result<(), String> {
-        const VOLUMES: &str = "predicates does not check volumes";
+        const VOLUMES: &str = "nodes are not scored by their storage";
         const CLAIMS: &str = "predicates does not check resource claims";
         let without_effect = [
             (
@@ -60,11 +61,12 @@ impl Plugin for Predicates {
                 self.cache.is_some(),
                 "verdicts are always reused where that is exact",
             ),
-            ("predicate.NodeVolumeLimitsEnable", self.volume_limits.is_some(), VOLUMES),
-            ("predicate.VolumeZoneEnable", self.volume_zone.is_some(), VOLUMES),
-            ("predicate.VolumeBindingEnable", self.volume_binding.is_some(), VOLUMES),
             ("volumebinding.weight", self.volume_weight.is_some(), VOLUMES),
-            ("volumebinding.bindTimeoutSeconds", self.volume_timeout.is_some(), VOLUMES),
+            (
+                "volumebinding.bindTimeoutSeconds",
+                self.volume_timeout.is_some_and(|seconds| seconds != 600),
+                "a gang waits 600 s for its volumes",
+            ),
             ("volumebinding.shape", self.volume_shape.is_some(), VOLUMES),
             ("predicate.DynamicResourceAllocationEnable", self.claims.is_some(), CLAIMS),
             ("dynamicresources.filterTimeoutSeconds", self.claims_timeout.is_some(), CLAIMS),
@@ -74,6 +76,10 @@ impl Plugin for Predicates {
         }
         Ok(())
     }
+}
+
+fn is_on(flag: Option<Flag>) -> bool {
+    flag != Some(Flag(false))
 }
 
 impl Filter for Predicates {
@@ -97,12 +103,10 @@ impl Filter for Predicates {
                 self.pod_affinity,
                 Check::new("pod affinity", |_, pod, nodes| peer_checks::affinity(pod, nodes)),
             ),
+            (None, Check::new("volumes", Self::volumes)),
+            (None, Check::new("volume use", Self::volume_use)),
         ];
-        checks
-            .into_iter()
-            .filter(|(enabled, _)| *enabled != Some(Flag(false)))
-            .map(|(_, check)| check)
-            .collect()
+        checks.into_iter().filter(|(enabled, _)| is_on(*enabled)).map(|(_, check)| check).collect()
     }
 }
 

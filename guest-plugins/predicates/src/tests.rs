@@ -56,16 +56,18 @@ fn flags_turn_checks_off_and_others_get_notes() {
         "ports",
         "topology spread",
         "pod affinity",
+        "volumes",
+        "volume use",
     ];
     assert_eq!(zones().checks(), all);
     let harness = Harness::<Predicates>::new(
         r#"{"predicate.PodAffinityEnable": "false", "predicate.NodePortsEnable": true,
             "volumebinding.shape": [{"utilization": 0, "score": 10}]}"#,
     );
-    assert_eq!(harness.checks(), all[..6]);
+    assert_eq!(harness.checks(), [&all[..6], &all[7..]].concat());
     assert_eq!(
         harness.notes(),
-        ["`volumebinding.shape` has no effect: predicates does not check volumes"]
+        ["`volumebinding.shape` has no effect: nodes are not scored by their storage"]
     );
     assert!(
         Harness::<Predicates>::refusal_of(r#"{"predicate.CacheEnable": 3}"#)

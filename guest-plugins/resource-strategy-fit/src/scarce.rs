@@ -101,7 +101,7 @@ impl Proportional {
         }
         self.reserves.iter().fold(Verdicts::pass(), |verdicts, &(scarce, reserve)| {
             let reason =
-                format!("node(s) failed the proportional check of resource {}", scarce.name());
+                format!("node(s) refused: proportional of resource {} check failed", scarce.name());
             verdicts.refuse_if(nodes, Reason::resolvable(reason), |node| {
                 let idle = node.free(scarce);
                 idle > 0.0

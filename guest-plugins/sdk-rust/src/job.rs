@@ -3,14 +3,22 @@
 use std::cell::OnceCell;
 
 use crate::bindings::imports::jobs::{JobAmount, JobSpec};
-use crate::host::jobs;
+use crate::host::{jobs, quotas};
 use crate::lazy_map::LazyMap;
-use crate::{MemberCounts, Queue, Resource, Resources, Role};
+use crate::{MemberCounts, Node, Nodes, Pod, Queue, QuotaLimit, Resource, Resources, Role};
 
 /// One PodGroup and its pods. Counts and amounts include trial placements.
 pub struct Job {
     pub(crate) id: u32,
     facts: Facts,
+}
+
+/// Where the pods of one role are.
+pub struct RoleLayout<'a> {
+    /// The requests of its first pod by name.
+    pub request: Resources,
+    /// One entry for each placed pod, in order of name.
+    pub nodes: Vec<Node<'a>>,
 }
 
 #[derive(Default)]
@@ -104,6 +112,26 @@ impl Job {
     /// The names of [`roles`](Self::roles), in the same order.
     pub fn role_names(&self) -> &[String] {
         self.facts.role_names.get_or_init(|| jobs::role_names(self.id))
+    }
+
+    /// Where the pods of each of its [`roles`](Self::roles) are. Sees other nodes.
+    pub fn layout<'a>(&self, nodes: &'a Nodes) -> Vec<RoleLayout<'a>> {
+        crate::call::note_other_nodes();
+        let roles = jobs::layout(self.id).into_iter().map(|role| RoleLayout {
+            request: Resources(role.request),
+            nodes: role.nodes.into_iter().map(|row| nodes.node(row)).collect(),
+        });
+        roles.collect()
+    }
+
+    /// Its pods that wait for a node, without gated ones, in order of index and then of name.
+    pub fn pending_pods(&self) -> Vec<Pod> {
+        jobs::pending_pods(self.id).into_iter().map(Pod::new).collect()
+    }
+
+    /// The limits of its namespace's ResourceQuotas, with what it would add to each.
+    pub fn quota_limits(&self) -> Vec<QuotaLimit> {
+        quotas::limits(self.id)
     }
 
     /// Its `minResources`.

@@ -42,9 +42,11 @@ mod resources;
 pub mod rules;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
+pub mod volumes;
 
 pub use arguments::{Flag, Seconds, Weight};
 pub use bindings::imports::jobs::{MemberCounts, Role};
+pub use bindings::imports::node_groups::GroupAffinity;
 pub use bindings::imports::nodes::{Protocol, Taint, TaintEffect};
 pub use bindings::imports::peers::{AffinityTerm, SpreadConstraint, TermKind};
 pub use bindings::imports::pods::{
@@ -52,6 +54,7 @@ pub use bindings::imports::pods::{
     Toleration,
 };
 pub use bindings::imports::queues::QueueAmount;
+pub use bindings::imports::quotas::QuotaLimit;
 pub use bindings::imports::types::{Reach, Refusal};
 pub use call::unanswered;
 pub use hooks::admit::{Admit, Vote};
@@ -63,9 +66,9 @@ pub use hooks::gang::{Gang, Goal, Need};
 pub use hooks::hold::{Claim, History, Hold};
 pub use hooks::order::{Key, Order};
 pub use hooks::score::{Scale, Score, Scores, Term};
-pub use job::Job;
+pub use job::{Job, RoleLayout};
 pub use lanes::Lanes;
-pub use nodes::{Column, DomainCounts, Labels, Node, NodeCache, Nodes};
+pub use nodes::{ByLabel, Column, DomainCounts, Labels, Node, NodeCache, Nodes};
 pub use plugin::{Plugin, Setup};
 pub use pod::Pod;
 pub use queue::{Queue, QueueCache};

@@ -48,6 +48,11 @@ impl Pod {
         Self { id, requests, padded_requests, priority, details }
     }
 
+    /// Tells it from other pods, within one call. A filter or a score must not go by it.
+    pub fn id(&self) -> u32 {
+        self.id
+    }
+
     fn details(&self) -> &Details {
         self.details.get_or_init(Box::default)
     }

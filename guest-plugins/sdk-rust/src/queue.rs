@@ -1,12 +1,14 @@
 //! Queues, as one hook call sees them.
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use crate::bindings::imports::node_groups::GroupAmounts;
 use crate::bindings::imports::queues::{QueueRevision, QueueSpec};
-use crate::host::queues;
+use crate::host::{node_groups, queues};
 use crate::lazy_map::LazyMap;
-use crate::{QueueAmount, Resource, Resources, call};
+use crate::{GroupAffinity, QueueAmount, Resource, Resources, call};
 
 /// A queue. Amounts are of its own jobs, and include trial placements. Never keep one between calls.
 pub struct Queue {
@@ -117,6 +119,26 @@ impl Queue {
     pub fn allocated(&self) -> &Resources {
         self.amounts(QueueAmount::Allocated)
     }
+
+    /// Its `spec.affinity`; `None` if that names no node group.
+    pub fn group_affinity(&self) -> Option<GroupAffinity> {
+        node_groups::affinity(self.id)
+    }
+
+    /// Its annotation `volcano.sh/nodegroup-resource-limits`, or what is wrong with that.
+    pub fn group_limits(&self) -> Result<BTreeMap<String, Resources>, String> {
+        node_groups::limits(self.id).map(by_group)
+    }
+
+    /// The requests of its pods that take up room, by their nodes' value of a label. Sees other nodes.
+    pub fn usage_by_label(&self, key: &str) -> BTreeMap<String, Resources> {
+        call::note_other_nodes();
+        by_group(node_groups::usage(self.id, key))
+    }
+}
+
+fn by_group(groups: Vec<GroupAmounts>) -> BTreeMap<String, Resources> {
+    groups.into_iter().map(|group| (group.group, Resources(group.amounts))).collect()
 }
 
 /// Keeps a value that was worked out from the queues, for as long as it holds.

@@ -88,11 +88,7 @@ impl Obstacle {
     }
 
     pub fn of_pod(pod: &PodEntry) -> Option<Self> {
-        let spec = &pod.object.spec;
-        if spec.has_resource_claims {
-            Some(Self::Unsupported("resourceClaims (dynamic resource allocation)"))
-        } else {
-            (!spec.claims.is_empty()).then_some(Self::Unsupported("a persistent volume claim"))
-        }
+        let unsupported = Self::Unsupported("resourceClaims (dynamic resource allocation)");
+        pod.object.spec.has_resource_claims.then_some(unsupported)
     }
 }

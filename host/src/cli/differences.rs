@@ -14,7 +14,7 @@ pub fn of_action(action: Action) -> (&'static str, &'static [&'static str]) {
                 "Every node is considered, and ties break by a fixed rule.",
                 "A gang of mixed sizes is tried in other orders before it is left waiting.",
                 "Pods get the reason Unschedulable only where more nodes would help.",
-                "A job with a volume claim, a resource claim, a hard topology limit or subgroups waits, and says so.",
+                "A job with a resource claim, a hard topology limit or subgroups waits, and says so.",
             ],
         ),
         Action::Preempt | Action::Reclaim | Action::GangPreempt | Action::GangReclaim => (
@@ -47,6 +47,18 @@ pub fn of_plugin(name: &str) -> &'static [&'static str] {
             "Guarantees that cannot be kept set nothing aside. Resource claims are not counted.",
         ],
         "drf" => &["With enableHierarchy, the tree's leaves are queues, and not jobs."],
+        "predicates" => &[
+            "ReadWriteOncePod is enforced. Pre-made volumes are not bound, and storage capacity is not checked.",
+        ],
+        "resourcequota" => {
+            &["An admitted job holds its quota until its pods exist, and no pod counts twice."]
+        }
+        "nodegroup" | "resource-strategy-fit" => {
+            &["Evicting pods can lift a refusal that rests on what is in use."]
+        }
+        "task-topology" => &[
+            "Buckets are worked out again after each placement, and a full node draws no more pods.",
+        ],
         "sla" => &["An overdue job is admitted, but never keeps a part of its gang."],
         "cdp" => &["The cooldown runs from the pod's start time."],
         "pdb" => &[

@@ -5,6 +5,7 @@ use crate::ingest::objects::{Kind, Meta, Text};
 /// The ConfigMap that holds the conf, unless a file does.
 pub const CONF_MAP: &str = "volcano-scheduler-configmap";
 
+const STORAGE: &str = "storage.k8s.io/v1";
 const VOLCANO: &str = "scheduling.volcano.sh/v1beta1";
 
 /// A kind's names in the API.
@@ -36,6 +37,15 @@ pub static RESOURCES: &[Resource] = &[
         ["policy/v1", "PodDisruptionBudget", "poddisruptionbudgets"],
         false,
     ),
+    resource(
+        Kind::PersistentVolumeClaim,
+        ["v1", "PersistentVolumeClaim", "persistentvolumeclaims"],
+        false,
+    ),
+    resource(Kind::PersistentVolume, ["v1", "PersistentVolume", "persistentvolumes"], false),
+    resource(Kind::StorageClass, [STORAGE, "StorageClass", "storageclasses"], false),
+    resource(Kind::CsiNode, [STORAGE, "CSINode", "csinodes"], false),
+    resource(Kind::ResourceQuota, ["v1", "ResourceQuota", "resourcequotas"], false),
     resource(Kind::Node, ["v1", "Node", "nodes"], false),
     resource(Kind::PodGroup, [VOLCANO, "PodGroup", "podgroups"], true),
     resource(Kind::Pod, ["v1", "Pod", "pods"], false),

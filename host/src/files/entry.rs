@@ -128,6 +128,7 @@ impl Manifest<'_> {
                 Target::Job
                     | Target::ConfigMap
                     | Target::Object(Kind::Pod | Kind::PodGroup | Kind::PodDisruptionBudget)
+                    | Target::Object(Kind::PersistentVolumeClaim | Kind::ResourceQuota)
             ))
         );
         let name = match (&**namespace, &**name) {

@@ -26,6 +26,11 @@ const KNOWN: &[(&str, &str, Target)] = &[
     ("scheduling.volcano.sh", "PodGroup", Target::Object(Kind::PodGroup)),
     ("scheduling.volcano.sh", "Queue", Target::Object(Kind::Queue)),
     ("policy", "PodDisruptionBudget", Target::Object(Kind::PodDisruptionBudget)),
+    ("", "PersistentVolumeClaim", Target::Object(Kind::PersistentVolumeClaim)),
+    ("", "PersistentVolume", Target::Object(Kind::PersistentVolume)),
+    ("", "ResourceQuota", Target::Object(Kind::ResourceQuota)),
+    ("storage.k8s.io", "StorageClass", Target::Object(Kind::StorageClass)),
+    ("storage.k8s.io", "CSINode", Target::Object(Kind::CsiNode)),
     ("batch.volcano.sh", "Job", Target::Job),
 ];
 

@@ -16,6 +16,7 @@ pub enum Facet {
     Tolerations,
     HostPorts,
     Images,
+    Claims,
     AffinityTerms,
     TermsSelecting,
     SpreadConstraints,

@@ -235,6 +235,7 @@ impl Simulation {
             decisions: Vec::new(),
             pods_are_owed: false,
         };
+        self.scheduler.snapshot_mut().rebase_quotas();
         self.scheduler.cycle(self.now, &mut listener);
         for decision in listener.decisions {
             match decision {

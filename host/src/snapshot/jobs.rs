@@ -363,6 +363,7 @@ impl Snapshot {
         let held = job.holds_minimum();
         self.queues.count(-1, job);
         edit(job);
+        self.quotas.review_job(id, job);
         self.queues.count(1, job);
         self.stamps.next();
         if held && !job.holds_minimum() {

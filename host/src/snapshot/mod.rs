@@ -15,7 +15,9 @@ mod nodes;
 mod peers;
 mod pods;
 mod queues;
+mod quotas;
 mod selector_index;
+mod volumes;
 
 use foldhash::HashMap;
 use jiff::Timestamp;
@@ -32,9 +34,11 @@ pub use nodes::{Capacity, NodeEntry, Nodes, at_least};
 pub use peers::{Group, Membership, Peers, Term};
 pub use pods::{GROUP_ANNOTATION, PodEntry, Standing};
 pub use queues::{QueueEntry, Queues};
+pub use quotas::QuotaLimit;
 pub use selector_index::Selector;
+pub use volumes::{Driver, Volumes};
 
-use crate::ingest::objects::{Kind, Object, PriorityClass, Text, TextMap};
+use crate::ingest::objects::{Kind, Meta, Object, PriorityClass, Text, TextMap};
 
 /// Which pods are this scheduler's, and where they go by default.
 #[derive(Clone, Debug)]
@@ -71,6 +75,8 @@ pub struct Snapshot {
     pub queues: Queues,
     /// The sets of pods that affinity and spread rules name.
     pub peers: Peers,
+    /// Claims and volumes.
+    pub volumes: Volumes,
     /// When each kind of fact last changed.
     pub stamps: Stamps,
     /// All the room released and all the demand dropped so far. It only rises.
@@ -79,6 +85,7 @@ pub struct Snapshot {
     pub news: News,
     settings: Settings,
     budgets: budgets::Budgets,
+    quotas: quotas::Quotas,
     pod_names: Directory<PodId>,
     job_names: Directory<JobId>,
     namespaces: HashMap<Text, TextMap>,
@@ -94,12 +101,24 @@ impl Snapshot {
 
     /// Adds an object, or puts it in place of the one of that kind and name.
     pub fn apply(&mut self, object: Object) {
+        let key = |meta: &Meta| (meta.namespace.clone(), meta.name.clone());
         match object {
             Object::Node(node) => self.apply_node(node),
             Object::Pod(pod) => _ = self.apply_pod(pod),
             Object::PodGroup(group) => _ = self.apply_group(group),
             Object::Queue(queue) => self.apply_queue(queue),
             Object::PodDisruptionBudget(budget) => self.apply_budget(budget),
+            Object::PersistentVolumeClaim(claim) => {
+                self.set_volume_claim(key(&claim.meta), Some(claim))
+            }
+            Object::PersistentVolume(volume) => {
+                self.set_volume(&volume.meta.name.clone(), Some(volume))
+            }
+            Object::StorageClass(class) => {
+                self.set_storage_class(&class.meta.name.clone(), Some(class))
+            }
+            Object::CsiNode(node) => self.set_attach_limits(&node.meta.name, &node.limits),
+            Object::ResourceQuota(quota) => self.set_quota(key(&quota.meta), Some(quota)),
             Object::Namespace(namespace) => {
                 let meta = namespace.meta;
                 if self.namespaces.get(&meta.name) != Some(&meta.labels) {
@@ -126,6 +145,13 @@ impl Snapshot {
             Kind::PodGroup => self.remove_group(namespace, name),
             Kind::Queue => self.remove_queue(name),
             Kind::PodDisruptionBudget => self.remove_budget(namespace, name),
+            Kind::PersistentVolumeClaim => {
+                self.set_volume_claim((namespace.into(), name.into()), None)
+            }
+            Kind::PersistentVolume => self.set_volume(name, None),
+            Kind::StorageClass => self.set_storage_class(name, None),
+            Kind::CsiNode => self.set_attach_limits(name, &[]),
+            Kind::ResourceQuota => self.set_quota((namespace.into(), name.into()), None),
             Kind::Namespace => {
                 self.namespaces.remove(name);
                 self.note_namespace_edit();

@@ -345,6 +345,8 @@ impl Snapshot {
                 self.eased.add(1, job.unmet_minimum());
             }
         }
+        self.volumes.move_user(&self.pods[id].object, old.node(), new.node());
+        self.recount_quota(id, old);
     }
 
     /// Tells waiting work that a pod has moved from `old` for good.

@@ -78,8 +78,8 @@ impl<P> Check<P> {
 
 /// A check's verdicts on a batch of nodes.
 pub struct Verdicts {
-    /// For each node of the batch: 0 to pass it, else 1 + an index into `reasons`. `None` passes
-    /// every node of the cluster.
+    /// For each node of the batch: 0 to pass it, else 1 + an index into `reasons`. With `None`, every
+    /// node of the cluster has the first reason, or passes if there is none.
     codes: Option<Vec<u8>>,
     reasons: Reasons,
     basis: Option<u64>,
@@ -90,6 +90,11 @@ impl Verdicts {
     /// start for [`refuse_if`](Self::refuse_if).
     pub fn pass() -> Self {
         Self { codes: None, reasons: Reasons::default(), basis: None }
+    }
+
+    /// Refuses every node, asked about or not, for a cause that lies with the pod.
+    pub fn refuse_all(reason: impl Into<Reason>) -> Self {
+        Self { reasons: Reasons(vec![reason.into()]), ..Self::pass() }
     }
 
     /// Judges each node of the batch.
@@ -118,7 +123,8 @@ impl Verdicts {
         reason: Reason,
         refused: impl Fn(Node) -> bool,
     ) -> Self {
-        let mut codes = self.codes.take().unwrap_or_else(|| vec![0; nodes.asked.len()]);
+        let mut codes =
+            self.codes.take().unwrap_or_else(|| vec![self.reasons.first_code(); nodes.asked.len()]);
         let (known_reasons, code) = (self.reasons.0.len(), self.code(Err(reason)));
         if !mark(&mut codes, code, nodes, refused) {
             self.reasons.0.truncate(known_reasons);
@@ -143,6 +149,10 @@ impl Verdicts {
 pub(super) struct Reasons(Vec<Reason>);
 
 impl Reasons {
+    fn first_code(&self) -> u8 {
+        u8::from(!self.0.is_empty())
+    }
+
     pub(super) fn index(&mut self, reason: Reason) -> u8 {
         // A code is one byte. The last two are kept for the reasons that do not fit.
         const MAX_DISTINCT: usize = 253;
@@ -199,7 +209,8 @@ impl<P: Filter> Instance<P> {
         let check = &self.checks.get_or_init(|| plugin.checks())[check as usize];
         let nodes = Nodes::new(asked);
         let Verdicts { codes, reasons, basis } = (check.run)(plugin, &Pod::new(pod), &nodes);
-        let verdicts = codes.map_or(wit::Verdicts::Same(0), wit::Verdicts::Listed);
+        let verdicts =
+            codes.map_or(wit::Verdicts::Same(reasons.first_code()), wit::Verdicts::Listed);
         wit::Answer {
             verdicts,
             reasons: reasons.lower(|text, resolvable| wit::Reason { text, resolvable }),

@@ -14,8 +14,8 @@ pub use column::Column;
 pub(crate) use column::{update_every_row, update_rows};
 pub use domains::DomainCounts;
 pub use node::Node;
-pub use specs::Labels;
 use specs::Specs;
+pub use specs::{ByLabel, Labels};
 use usage::Usage;
 
 use crate::{Lanes, Protocol, Reach, Resource, Taint, call, host};

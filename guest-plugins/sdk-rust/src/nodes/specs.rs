@@ -137,6 +137,12 @@ impl<'a> Labels<'a> {
         self.id(node) != 0
     }
 
+    /// Works something out once for each distinct value, and for none, in place of once per node.
+    pub fn map<T>(self, work: impl FnMut(Option<&str>) -> T) -> ByLabel<'a, T> {
+        let values = self.values().iter().map(|value| Some(value.as_str()));
+        ByLabel { labels: self, outcomes: [None].into_iter().chain(values).map(work).collect() }
+    }
+
     /// 0 for no value, else 1 + an index into `values`.
     #[inline]
     pub(crate) fn id(self, node: Node) -> usize {
@@ -151,5 +157,19 @@ impl<'a> Labels<'a> {
     /// The distinct values, sorted.
     pub(crate) fn values(self) -> &'a [String] {
         self.column.values.get_or_init(|| (self.column.load_values)(&self.column.key))
+    }
+}
+
+/// What [`Labels::map`] has worked out.
+pub struct ByLabel<'a, T> {
+    labels: Labels<'a>,
+    outcomes: Vec<T>,
+}
+
+impl<T> ByLabel<'_, T> {
+    /// The outcome for one node's value.
+    #[inline]
+    pub fn at(&self, node: Node) -> &T {
+        &self.outcomes[self.labels.id(node)]
     }
 }

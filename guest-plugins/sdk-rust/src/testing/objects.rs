@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use crate::volumes::VolumeClaim;
 use crate::{
-    Budget, HostPort, NodeRequirements, NodeTerm, PreferredNodeTerm, Protocol, QueueAmount,
-    Resource, Resources, Taint, TaintEffect, TermKind, Toleration,
+    Budget, GroupAffinity, HostPort, NodeRequirements, NodeTerm, PreferredNodeTerm, Protocol,
+    QueueAmount, QuotaLimit, Resource, Resources, Taint, TaintEffect, TermKind, Toleration,
 };
 
 #[derive(Clone, Default)]
@@ -67,6 +68,7 @@ pub struct TestNode {
     pub(super) cordoned: bool,
     pub(super) taints: Vec<Taint>,
     pub(super) images: BTreeMap<String, f64>,
+    pub(super) attach_limit: Option<u32>,
 }
 
 impl TestNode {
@@ -85,6 +87,11 @@ impl TestNode {
     pub fn taint(mut self, key: &str, value: &str, effect: TaintEffect) -> Self {
         self.taints.push(Taint { key: key.into(), value: value.into(), effect });
         self
+    }
+
+    /// Sets how many volumes it can attach. All claims count as of one driver.
+    pub fn attach_limit(self, limit: u32) -> Self {
+        Self { attach_limit: Some(limit), ..self }
     }
 
     /// Lists an image in its status.
@@ -120,6 +127,7 @@ pub struct TestPod {
     pub(super) peer_terms: Vec<PeerTerm>,
     pub(super) spreads: Vec<TestSpread>,
     pub(super) budgets: Vec<Budget>,
+    pub(super) claims: Vec<VolumeClaim>,
 }
 
 /// A label that a pod of the same namespace must have.
@@ -137,6 +145,12 @@ impl TestPod {
     /// Puts it under a PodDisruptionBudget that lets so many more pods go.
     pub fn budget(mut self, name: &str, allowed: u32) -> Self {
         self.budgets.push(Budget { name: name.into(), allowed });
+        self
+    }
+
+    /// Adds a PersistentVolumeClaim.
+    pub fn claim(mut self, claim: VolumeClaim) -> Self {
+        self.claims.push(claim);
         self
     }
 
@@ -312,12 +326,19 @@ pub struct TestJob {
     pub(super) admitted: bool,
     pub(super) unfit: bool,
     pub(super) deadline: Option<f64>,
+    pub(super) quota_limits: Vec<QuotaLimit>,
 }
 
 impl TestJob {
     /// Sets the longest `activeDeadlineSeconds` of its pending pods.
     pub fn deadline(self, seconds: f64) -> Self {
         Self { deadline: Some(seconds), ..self }
+    }
+
+    /// Puts it under a limit of a ResourceQuota.
+    pub fn quota_limit(mut self, limit: QuotaLimit) -> Self {
+        self.quota_limits.push(limit);
+        self
     }
 
     /// Sets its queue. A queue that has not been added gets the defaults.
@@ -371,6 +392,8 @@ pub struct TestQueue {
     pub(super) closed: bool,
     pub(super) unreclaimable: bool,
     pub(super) parent: Option<String>,
+    pub(super) group_affinity: Option<GroupAffinity>,
+    pub(super) group_limits: BTreeMap<String, Amounts>,
     pub(super) stated: Vec<(QueueAmount, Resource, f64)>,
 }
 
@@ -398,6 +421,17 @@ impl TestQueue {
     /// Sets its parent.
     pub fn parent(self, parent: &str) -> Self {
         Self { parent: Some(parent.into()), ..self }
+    }
+
+    /// Sets its `spec.affinity`.
+    pub fn group_affinity(self, affinity: GroupAffinity) -> Self {
+        Self { group_affinity: Some(affinity), ..self }
+    }
+
+    /// Limits its use of a resource in a node group.
+    pub fn group_limit(mut self, group: &str, resource: &str, amount: f64) -> Self {
+        self.group_limits.entry(group.into()).or_default().insert(resource.into(), amount);
+        self
     }
 
     /// Sets its `capability` of a resource.

@@ -35,8 +35,8 @@ type PodRules = Rules<Sections<PodTerm>, PodPreference>;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct NodeSelector {
-    node_selector_terms: Sections<NodeSelectorTerm>,
+pub(super) struct NodeSelector {
+    pub node_selector_terms: Sections<NodeSelectorTerm>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

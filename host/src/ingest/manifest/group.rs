@@ -5,7 +5,8 @@ use serde::Deserialize;
 use super::Manifest;
 use super::error::{FieldError, require};
 use super::fields::{Scalar, Section, Sections, Switch, entries};
-use super::quantity::ResourceList;
+use super::node_groups::QueueAffinity;
+use super::quantity::{ResourceList, is_quota_name};
 use crate::ingest::objects::{GroupPhase, PodGroup, Queue, Text};
 
 #[derive(Default, Deserialize)]
@@ -73,6 +74,12 @@ impl Manifest<GroupSpec, GroupStatus> {
             priority_class: spec.priority_class_name.0,
             min_member: count(spec.min_member, "spec.minMember")?,
             min_task_member: minimums.collect::<Result<_, _>>()?,
+            min_quota: spec
+                .min_resources
+                .iter()
+                .flat_map(|resources| resources.for_quota())
+                .filter(|(name, _)| is_quota_name(name))
+                .collect(),
             min_resources: spec.min_resources.map(|resources| resources.rounded()),
             has_topology_limit: own_limit || sub_limits.contains(&true),
             has_sub_groups: !sub_limits.is_empty(),
@@ -91,6 +98,7 @@ pub(super) struct QueueSpec {
     capability: ResourceList,
     guarantee: Section<Guarantee>,
     deserved: ResourceList,
+    affinity: Section<QueueAffinity>,
 }
 
 #[derive(Default, Deserialize)]
@@ -112,8 +120,10 @@ impl Manifest<QueueSpec, QueueStatus> {
         capability.retain(|(name, limit)| *limit > 0 || !matches!(&**name, "cpu" | "memory"));
         let states =
             [("", true), ("Open", true), ("Closed", false), ("Closing", false), ("Unknown", false)];
+        let meta = self.metadata.0.into_meta(false)?;
         Ok(Queue {
-            meta: self.metadata.0.into_meta(false)?,
+            node_groups: Box::new(spec.affinity.node_groups(&meta)),
+            meta,
             weight: count(spec.weight, "spec.weight")?.max(1),
             priority: spec.priority.unwrap_or(0),
             open: self.status.state.one_of("status.state", &states)?,

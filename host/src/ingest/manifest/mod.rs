@@ -10,11 +10,14 @@ mod fields;
 mod group;
 mod meta;
 mod node;
+mod node_groups;
 mod pod;
 mod pool;
 mod quantity;
+mod quota;
 mod requests;
 mod selector;
+mod storage;
 mod taint;
 #[cfg(test)]
 mod tests;
@@ -48,6 +51,15 @@ pub fn parse_unshared(kind: Kind, bytes: &[u8]) -> Result<Object, FieldError> {
         Kind::PodGroup => Object::PodGroup(manifest(bytes)?.into_group()?),
         Kind::Queue => Object::Queue(manifest(bytes)?.into_queue()?),
         Kind::PodDisruptionBudget => Object::PodDisruptionBudget(manifest(bytes)?.into_budget()?),
+        Kind::PersistentVolumeClaim => {
+            Object::PersistentVolumeClaim(manifest(bytes)?.into_claim()?)
+        }
+        Kind::PersistentVolume => Object::PersistentVolume(manifest(bytes)?.into_volume()?),
+        Kind::StorageClass => Object::StorageClass(
+            from_json::<Section<storage::StorageClassManifest>>(bytes)?.0.into_class()?,
+        ),
+        Kind::CsiNode => Object::CsiNode(manifest(bytes)?.into_csi_node()?),
+        Kind::ResourceQuota => Object::ResourceQuota(manifest(bytes)?.into_quota()?),
         Kind::Namespace => Object::Namespace(manifest(bytes)?.into_namespace()?),
         Kind::PriorityClass => {
             Object::PriorityClass(from_json::<Section<ClassManifest>>(bytes)?.0.into_class()?)

@@ -120,11 +120,20 @@ impl ResourceList {
 
     /// The amounts rounded up, without the names that only quotas use.
     pub fn rounded(&self) -> Quantities {
-        let is_quota =
-            |name: &str| ["count/", "requests.", "limits."].iter().any(|p| name.starts_with(p));
-        let real = self.iter().filter(|(name, _)| !is_quota(name));
+        let real = self.iter().filter(|(name, _)| !is_quota_name(name));
         real.map(|(name, amount)| (name.into(), amount.units(name))).collect()
     }
+
+    /// All the amounts rounded up, with `requests.cpu` and `limits.cpu` in millicores too.
+    pub fn for_quota(&self) -> Quantities {
+        let unit = |name| if matches!(name, "requests.cpu" | "limits.cpu") { "cpu" } else { name };
+        self.iter().map(|(name, amount)| (name.into(), amount.units(unit(name)))).collect()
+    }
+}
+
+/// Whether only quotas use this name.
+pub(super) fn is_quota_name(name: &str) -> bool {
+    ["count/", "requests.", "limits."].iter().any(|prefix| name.starts_with(prefix))
 }
 
 impl<'de> Deserialize<'de> for ResourceList {

@@ -17,6 +17,8 @@ pub struct PodGroup {
     pub min_task_member: Vec<(Text, u32)>,
     /// `minResources`, without quota-style names such as `count/pods` and `requests.cpu`.
     pub min_resources: Option<Quantities>,
+    /// The entries of `minResources` that have such names.
+    pub min_quota: Quantities,
     /// It has a hard `networkTopology` limit, for itself or for a subgroup.
     pub has_topology_limit: bool,
     /// It has a `subGroupPolicy`.
@@ -62,6 +64,21 @@ pub struct Queue {
     pub guarantee: Quantities,
     /// `spec.deserved`.
     pub deserved: Quantities,
+    /// What it says of node groups.
+    pub node_groups: Box<NodeGroups>,
+}
+
+/// A Queue's `spec.affinity`, and its limits in each node group.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NodeGroups {
+    /// The required groups of `nodeGroupAffinity`, and the preferred ones.
+    pub affinity: [Vec<Text>; 2],
+    /// The same of `nodeGroupAntiAffinity`.
+    pub anti_affinity: [Vec<Text>; 2],
+    /// The annotation `volcano.sh/nodegroup-resource-limits`.
+    pub limits: Vec<(Text, Quantities)>,
+    /// What is wrong with that annotation. Only a plugin that reads it holds the queue for it.
+    pub limits_error: Option<String>,
 }
 
 impl Queue {
@@ -77,6 +94,7 @@ impl Queue {
             capability: Quantities::new(),
             guarantee: Quantities::new(),
             deserved: Quantities::new(),
+            node_groups: Box::default(),
         }
     }
 }

@@ -5,18 +5,22 @@ mod group;
 mod meta;
 mod node;
 mod pod;
+mod quota;
 mod selector;
+mod storage;
 mod text_map;
 
 pub use budget::{BudgetLimit, DisruptionBudget, Portion};
-pub use group::{GroupPhase, PodGroup, Queue};
+pub use group::{GroupPhase, NodeGroups, PodGroup, Queue};
 pub use meta::{Meta, Owner, Quantities, Text};
 pub use node::{Image, Node, Taint, TaintEffect};
 pub use pod::{
     AffinityTerm, Claim, HostPort, NodeTerm, Pod, PodPhase, PodSpec, PreferredNodeTerm, Protocol,
     SpreadConstraint, TermKind, Toleration,
 };
+pub use quota::ResourceQuota;
 pub use selector::{LabelSelector, Operator, Requirement};
+pub use storage::{CsiNode, CsiVolume, SELECTED_NODE, StorageClass, Volume, VolumeClaim};
 pub use text_map::TextMap;
 
 /// A Namespace. Affinity terms can select by its labels.
@@ -50,6 +54,11 @@ pub enum Object {
     PodGroup(PodGroup),
     Queue(Queue),
     PodDisruptionBudget(DisruptionBudget),
+    PersistentVolumeClaim(VolumeClaim),
+    PersistentVolume(Volume),
+    StorageClass(StorageClass),
+    CsiNode(CsiNode),
+    ResourceQuota(ResourceQuota),
 }
 
 /// The kinds of [`Object`].
@@ -60,6 +69,11 @@ pub enum Kind {
     PriorityClass,
     Queue,
     PodDisruptionBudget,
+    PersistentVolumeClaim,
+    PersistentVolume,
+    StorageClass,
+    CsiNode,
+    ResourceQuota,
     Node,
     PodGroup,
     Pod,
@@ -76,6 +90,11 @@ impl Object {
             Self::PodGroup(_) => Kind::PodGroup,
             Self::Queue(_) => Kind::Queue,
             Self::PodDisruptionBudget(_) => Kind::PodDisruptionBudget,
+            Self::PersistentVolumeClaim(_) => Kind::PersistentVolumeClaim,
+            Self::PersistentVolume(_) => Kind::PersistentVolume,
+            Self::StorageClass(_) => Kind::StorageClass,
+            Self::CsiNode(_) => Kind::CsiNode,
+            Self::ResourceQuota(_) => Kind::ResourceQuota,
         }
     }
 
@@ -88,6 +107,11 @@ impl Object {
             | Self::PriorityClass(PriorityClass { meta, .. })
             | Self::PodGroup(PodGroup { meta, .. })
             | Self::PodDisruptionBudget(DisruptionBudget { meta, .. })
+            | Self::PersistentVolumeClaim(VolumeClaim { meta, .. })
+            | Self::PersistentVolume(Volume { meta, .. })
+            | Self::StorageClass(StorageClass { meta, .. })
+            | Self::CsiNode(CsiNode { meta, .. })
+            | Self::ResourceQuota(ResourceQuota { meta, .. })
             | Self::Queue(Queue { meta, .. }) => meta,
         }
     }
@@ -101,6 +125,11 @@ impl Object {
             | Self::PriorityClass(PriorityClass { meta, .. })
             | Self::PodGroup(PodGroup { meta, .. })
             | Self::PodDisruptionBudget(DisruptionBudget { meta, .. })
+            | Self::PersistentVolumeClaim(VolumeClaim { meta, .. })
+            | Self::PersistentVolume(Volume { meta, .. })
+            | Self::StorageClass(StorageClass { meta, .. })
+            | Self::CsiNode(CsiNode { meta, .. })
+            | Self::ResourceQuota(ResourceQuota { meta, .. })
             | Self::Queue(Queue { meta, .. }) => meta,
         }
     }

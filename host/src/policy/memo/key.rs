@@ -2,6 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
+use crate::ingest::objects::Claim;
 use crate::sandbox::{Facet, PodReads};
 use crate::snapshot::{PodId, Snapshot};
 
@@ -33,6 +34,7 @@ impl Key {
                 Facet::Tolerations => spec.tolerations.hash(self),
                 Facet::HostPorts => spec.host_ports.hash(self),
                 Facet::Images => spec.images.hash(self),
+                Facet::Claims => spec.claims.hash(self),
                 Facet::AffinityTerms => spec.affinity_terms.hash(self),
                 Facet::SpreadConstraints => spec.spread.hash(self),
                 Facet::PriorityClass => spec.priority_class.hash(self),
@@ -57,6 +59,9 @@ impl Key {
                 Facet::TermsSelecting => {
                     self.list(snapshot.terms_selecting(id).map(|(id, _)| group(id)))
                 }
+                Facet::Claims => self.list(pod.object.spec.claims.iter().map(|claim| {
+                    (&meta.namespace, matches!(claim, Claim::Ephemeral(_)).then_some(pod.serial))
+                })),
                 Facet::Namespace => meta.namespace.hash(self),
                 Facet::Created => meta.created.hash(self),
                 Facet::Priority => snapshot.pod_priority(id).hash(self),

@@ -38,6 +38,11 @@ impl Context {
         }
     }
 
+    pub(super) fn job_in_full(&mut self, job: u32) -> Result<(&Snapshot, &JobEntry)> {
+        self.reads.state.anything = true;
+        self.job_reading(job, AskerReads::Identity).map(|(snapshot, entry, ..)| (snapshot, entry))
+    }
+
     fn job_state(&mut self, job: u32) -> Result<&JobEntry> {
         self.reads.state.anything = true;
         Ok(self.job_reading(job, AskerReads::Size)?.1)
@@ -82,6 +87,14 @@ impl jobs::Host for Context {
 
     fn annotation(&mut self, job: u32, key: String) -> Result<Option<String>> {
         Ok(owned(self.job_reading(job, AskerReads::Identity)?.2.meta.annotations.get(&key)))
+    }
+
+    fn layout(&mut self, job: u32) -> Result<Vec<jobs::RoleLayout>> {
+        self.job_in_full(job).map(|(snapshot, job)| super::layout::of_roles(snapshot, job))
+    }
+
+    fn pending_pods(&mut self, job: u32) -> Result<Vec<u32>> {
+        self.job_in_full(job).map(|(snapshot, job)| super::layout::pending_pods(snapshot, job))
     }
 
     fn members(&mut self, job: u32) -> Result<jobs::MemberCounts> {

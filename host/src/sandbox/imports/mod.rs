@@ -2,10 +2,14 @@
 
 mod cluster;
 mod jobs;
+mod layout;
+mod node_groups;
 mod nodes;
 mod peers;
 mod pods;
 mod queues;
+mod quotas;
+mod volumes;
 
 use std::sync::Arc;
 
@@ -40,6 +44,7 @@ pub struct Context {
     /// Nanoseconds.
     pub monotonic: u64,
     mirror: nodes::Mirror,
+    tallies: node_groups::Tallies,
     new_resources: usize,
 }
 
@@ -60,6 +65,7 @@ impl Context {
             // Go's runtime dies if this clock reads 0.
             monotonic: 1_000_000_000,
             mirror: nodes::Mirror::default(),
+            tallies: node_groups::Tallies::default(),
             new_resources: 0,
         }
     }

@@ -17,7 +17,7 @@ impl Context {
         Ok(&snapshot.queues)
     }
 
-    fn known_queue(&mut self, queue: u32) -> Result<(&Queues, &QueueEntry, &Queue)> {
+    pub(super) fn known_queue(&mut self, queue: u32) -> Result<(&Queues, &QueueEntry, &Queue)> {
         let queues = self.queues()?;
         match queues.table.get(QueueId(queue)) {
             Some(entry @ QueueEntry { object: Some(object), .. }) => Ok((queues, entry, object)),

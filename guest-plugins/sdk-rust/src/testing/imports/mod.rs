@@ -1,7 +1,9 @@
 //! The WIT's imports, with the signatures of the generated bindings, served from a test's cluster.
 
+pub(crate) mod node_groups;
 pub(crate) mod nodes;
 pub(crate) mod peers;
+pub(crate) mod volumes;
 
 /// Defines imports that each read one object, which is given by its id.
 macro_rules! getters {
@@ -50,9 +52,9 @@ pub(crate) mod pods {
 pub(crate) mod jobs {
     use std::collections::BTreeSet;
 
-    use crate::bindings::imports::jobs::{JobAmount, JobSpec};
+    use crate::bindings::imports::jobs::{JobAmount, JobSpec, RoleLayout};
     use crate::bindings::imports::types::Amount;
-    use crate::testing::world::{World, id_of, serve};
+    use crate::testing::world::{World, id_of, ids_by_name, serve};
     use crate::testing::{TestJob, TestPod};
     use crate::{MemberCounts, Role};
 
@@ -71,6 +73,11 @@ pub(crate) mod jobs {
         members() -> MemberCounts = |world, job| count(world.pods.iter().filter(|pod| pod.job_name() == job.meta.name));
         roles() -> Vec<Role> = |world, job| names(world, job).iter().map(|name| role(world, job, name)).collect();
         role_names() -> Vec<String> = |world, job| names(world, job).into_iter().collect();
+        layout() -> Vec<RoleLayout> = |world, job| names(world, job).iter().map(|name| layout_of(world, job, name)).collect();
+        pending_pods() -> Vec<u32> = |world, job| {
+            let waits = |pod: &TestPod| pod.job_name() == job.meta.name && pod.node.is_none() && !pod.evicted;
+            ids_by_name(&world.pods).into_iter().filter(|&id| waits(&world.pods[id as usize])).collect()
+        };
         amounts(which: JobAmount) -> Vec<Amount> = |world, job| world.job_amount(job, which).0;
     }
 
@@ -81,6 +88,14 @@ pub(crate) mod jobs {
     fn role(world: &World, job: &TestJob, name: &str) -> Role {
         let members = count(world.pods_of(job).filter(|pod| pod.role == name));
         Role { minimum: job.role_minimums.get(name).copied().unwrap_or(0), members }
+    }
+
+    fn layout_of(world: &World, job: &TestJob, role: &str) -> RoleLayout {
+        let pods = || world.pods_of(job).filter(|pod| pod.role == role);
+        let first = pods().min_by_key(|pod| &pod.meta.name);
+        let mut nodes: Vec<u32> = pods().filter_map(|pod| world.node_of(pod)).collect();
+        nodes.sort_by_key(|&node| &world.nodes[node as usize].meta.name);
+        RoleLayout { request: first.map(TestPod::requests).unwrap_or_default().0, nodes }
     }
 
     fn count<'a>(pods: impl Iterator<Item = &'a TestPod>) -> MemberCounts {
@@ -140,6 +155,15 @@ pub(crate) mod queues {
                 .map(|queue| world.queue_amount(queue, which).get(Resource(resource)))
                 .collect()
         })
+    }
+}
+
+pub(crate) mod quotas {
+    use crate::QuotaLimit;
+    use crate::testing::world::serve;
+
+    pub(crate) fn limits(job: u32) -> Vec<QuotaLimit> {
+        serve("quotas.limits", |world| world.jobs[job as usize].quota_limits.clone())
     }
 }
 
