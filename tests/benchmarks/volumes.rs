@@ -15,13 +15,19 @@ pub fn shared_claim() {
         let drivers = json!({"drivers": [{"name": "files", "allocatable": {"count": 16}}]});
         object("storage.k8s.io/v1", "CSINode", &workloads::node_name(index), drivers)
     });
-    let volume = object("v1", "PersistentVolume", "data", json!({"csi": {"driver": "files", "volumeHandle": "data"}}));
+    let volume = object(
+        "v1",
+        "PersistentVolume",
+        "data",
+        json!({"csi": {"driver": "files", "volumeHandle": "data"}}),
+    );
     let mut claim = object("v1", "PersistentVolumeClaim", "data", json!({"volumeName": "data"}));
     claim["metadata"]["namespace"] = "training".into();
     claim["metadata"]["annotations"]["pv.kubernetes.io/bind-completed"] = "yes".into();
     let jobs = workloads::gangs(Rule::None).map(|mut object| {
         if object["kind"] == "Pod" {
-            object["spec"]["volumes"] = json!([{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]);
+            object["spec"]["volumes"] =
+                json!([{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]);
         }
         object
     });

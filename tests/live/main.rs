@@ -14,3 +14,4 @@ mod field_cases;
 mod operation;
 mod preservation;
 mod status;
+mod volumes;

@@ -42,13 +42,20 @@ fn capacity_shares_by_branch_and_a_broken_queue_holds_only_its_own_jobs() {
     let report = simulate(&documents);
     assert_eq!(report.bound(["a", "b", "c", "x", "loop", "orphan"]), [1, 3, 8, 0, 0, 0]);
     let reasons = ["a-w-11", "x-w-0", "loop-w-0", "orphan-w-0"].map(|pod| report.reason(pod));
-    assert_eq!(reasons, ["QueueCapabilityExceeded", "QueueNotLeaf", "QueueCycle", "QueueParentMissing"]);
+    assert_eq!(
+        reasons,
+        ["QueueCapabilityExceeded", "QueueNotLeaf", "QueueCycle", "QueueParentMissing"]
+    );
 }
 
 #[test]
 fn hierarchical_drf_splits_by_weight_at_each_level() {
     let at = |name, path, weights| {
-        annotated_queue(name, &format!("volcano.sh/hierarchy: {path}, volcano.sh/hierarchy-weights: {weights}"), "")
+        annotated_queue(
+            name,
+            &format!("volcano.sh/hierarchy: {path}, volcano.sh/hierarchy-weights: {weights}"),
+            "",
+        )
     };
     let report = simulate(&[
         node("n1", 16, ""),
@@ -101,7 +108,10 @@ fn resourcequota_admits_jobs_as_the_namespaces_pods_end() {
         quota("spec: {hard: {requests.cpu: 8}}, status: {used: {requests.cpu: 4}}"),
         Pod::resident("other", 3, "n1").run_for(100).yaml(),
     ];
-    documents.extend([("a", 3), ("b", 3), ("c", 7), ("d", 8)].map(|(name, pods)| gang(name, pods, "scoria.sh/run-for: 10s", "")));
+    documents.extend(
+        [("a", 3), ("b", 3), ("c", 7), ("d", 8)]
+            .map(|(name, pods)| gang(name, pods, "scoria.sh/run-for: 10s", "")),
+    );
     let report = simulate(&documents);
     assert_eq!(report.bound_at(["a-w-0", "b-w-0", "c-w-0"]), [0, 10, 100].map(Some));
     assert_mentions(message(report.job("d")), &["needs 8 requests.cpu", "allows 8, with 1 in use"]);
@@ -122,7 +132,8 @@ fn resourcequota_reads_raw_names_and_counts_no_pod_twice() {
 
 #[test]
 fn nodegroup_fills_the_preferred_group_to_its_limit_and_then_the_next() {
-    let in_group = |name| Node::new(name, 8).labels(&format!("volcano.sh/nodegroup-name: {name}")).yaml();
+    let in_group =
+        |name| Node::new(name, 8).labels(&format!("volcano.sh/nodegroup-name: {name}")).yaml();
     let affinity = format!(
         "affinity: {{nodeGroupAffinity: {{{REQUIRED}: [slow, fast], preferredDuringSchedulingIgnoredDuringExecution: [fast]}}}}"
     );
@@ -132,20 +143,31 @@ fn nodegroup_fills_the_preferred_group_to_its_limit_and_then_the_next() {
         in_group("other"),
         in_group("slow"),
         plugins("{name: nodegroup}"),
-        annotated_queue("a", &limits(r#"{"fast": {"cpu": "2500m"}, "slow": {"cpu": 1}}"#), &affinity),
+        annotated_queue(
+            "a",
+            &limits(r#"{"fast": {"cpu": "2500m"}, "slow": {"cpu": 1}}"#),
+            &affinity,
+        ),
         annotated_queue("b", &limits(r#"{"fast": {"cpu": "lots"}}"#), &affinity),
         hungry("a"),
         hungry("b"),
     ]);
-    assert_eq!(["a-w-0", "a-w-1", "a-w-2"].map(|pod| report.node_of(pod).unwrap()), ["fast", "fast", "slow"]);
+    assert_eq!(
+        ["a-w-0", "a-w-1", "a-w-2"].map(|pod| report.node_of(pod).unwrap()),
+        ["fast", "fast", "slow"]
+    );
     assert_eq!(report.bound(["a", "b"]), [3, 0]);
     assert_mentions(message(report.pod("a-w-3")), &["node group resource limit exceeded"]);
-    assert_mentions(message(report.pod("b-w-0")), &["annotation invalid", "\"lots\" is not a quantity"]);
+    assert_mentions(
+        message(report.pod("b-w-0")),
+        &["annotation invalid", "\"lots\" is not a quantity"],
+    );
 }
 
 #[test]
 fn task_topology_gives_each_server_a_node_and_half_of_the_workers() {
-    let relations = "volcano.sh/task-topology-affinity: 'ps,w', volcano.sh/task-topology-anti-affinity: ps";
+    let relations =
+        "volcano.sh/task-topology-affinity: 'ps,w', volcano.sh/task-topology-anti-affinity: ps";
     let report = simulate(&[
         node("n1", 8, ""),
         node("n2", 8, ""),

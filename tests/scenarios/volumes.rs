@@ -24,15 +24,26 @@ fn volume(name: &str, metadata: &str, spec: &str) -> String {
 
 /// A claim that is bound to a volume of the same name. `spec` goes in the claim.
 fn bound(name: &str, spec: &str) -> String {
-    claim(name, &format!("annotations: {{{BOUND}}}"), &format!("spec: {{volumeName: {name}, {spec}}}"))
+    claim(
+        name,
+        &format!("annotations: {{{BOUND}}}"),
+        &format!("spec: {{volumeName: {name}, {spec}}}"),
+    )
 }
 
 fn delaying_class(name: &str, metadata: &str, fields: &str) -> String {
-    object(STORAGE, "StorageClass", name, metadata, &format!("volumeBindingMode: WaitForFirstConsumer, {fields}"))
+    object(
+        STORAGE,
+        "StorageClass",
+        name,
+        metadata,
+        &format!("volumeBindingMode: WaitForFirstConsumer, {fields}"),
+    )
 }
 
 fn user(name: &str, claim: &str) -> Pod {
-    Pod::new(name, 1).spec(&format!("volumes: [{{name: v, persistentVolumeClaim: {{claimName: {claim}}}}}]"))
+    Pod::new(name, 1)
+        .spec(&format!("volumes: [{{name: v, persistentVolumeClaim: {{claimName: {claim}}}}}]"))
 }
 
 fn in_zone(zone: &str) -> String {
@@ -91,7 +102,9 @@ fn a_pod_follows_its_volume_and_starts_when_the_claim_is_bound() {
 #[test]
 fn a_delayed_claim_keeps_to_its_topologies_and_its_selected_node() {
     let default = "annotations: {storageclass.kubernetes.io/is-default-class: 'true'}";
-    let topology = format!("allowedTopologies: [{{matchLabelExpressions: [{{key: {ZONE}, values: [west]}}]}}]");
+    let topology = format!(
+        "allowedTopologies: [{{matchLabelExpressions: [{{key: {ZONE}, values: [west]}}]}}]"
+    );
     let selected = "annotations: {volume.kubernetes.io/selected-node: west}";
     let report = simulate(&[
         zones(),
@@ -125,7 +138,13 @@ fn an_ephemeral_volume_needs_a_claim_that_its_pod_owns() {
 fn attach_limits_count_distinct_volumes_until_their_last_user_ends() {
     let report = simulate(&[
         node("n1", 16, ""),
-        object(STORAGE, "CSINode", "n1", "", "spec: {drivers: [{name: disk, allocatable: {count: 2}}]}"),
+        object(
+            STORAGE,
+            "CSINode",
+            "n1",
+            "",
+            "spec: {drivers: [{name: disk, allocatable: {count: 2}}]}",
+        ),
         delaying_class("any", "", "provisioner: disk"),
         bound("shared", ""),
         volume("shared", "", ""),

@@ -133,6 +133,9 @@ impl Extra {
         }
         match object {
             Object::PodGroup(_) | Object::Queue(_) => Self::Json(Bytes::copy_from_slice(json)),
+            Object::PersistentVolumeClaim(claim) if claim.volume.is_empty() => {
+                Self::Json(Bytes::copy_from_slice(json))
+            }
             Object::Pod(pod) if pod.node.is_none() => {
                 let conditions = status_of::<PodStatus>(json).conditions.0;
                 let found = conditions.into_iter().find(Condition::is_pod_scheduled);

@@ -28,7 +28,7 @@ impl FromStr for NodeFilter {
     }
 }
 
-/// The whole JSON of an object whose status is written.
+/// The whole JSON of an object that is updated.
 pub struct Document {
     pub json: Bytes,
     /// A write has been made from this version, so another would be refused.
@@ -56,6 +56,11 @@ impl Mirror {
         self.clear_unreadable(snapshot, object.kind(), key);
         match object {
             Object::Node(node) => self.put_node(snapshot, node),
+            Object::PersistentVolumeClaim(claim) => {
+                // Only a claim without a volume is ever written, and the caller keeps that one's anew.
+                self.documents.remove(&(Kind::PersistentVolumeClaim, key.clone()));
+                snapshot.apply(Object::PersistentVolumeClaim(claim));
+            }
             object => snapshot.apply(object),
         }
     }

@@ -19,6 +19,7 @@ mod mirror;
 mod outbox;
 mod pace;
 mod process;
+mod provisioning;
 mod reading;
 mod server;
 mod sources;

@@ -13,6 +13,7 @@ use super::binder::Ticket;
 use super::engine::Input;
 use super::evictor::Errand;
 use super::pace::Pace;
+use super::sources::Key;
 use super::status::StatusWrite;
 
 /// The longest pause after requests that did not get through.
@@ -34,7 +35,7 @@ pub struct Limits {
 /// The order in which writes are offered a turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rank {
-    /// What must be written before a job can have pods. These go beside binds, and never hold them up.
+    /// What must be written before a job can have pods or volumes. These go beside binds, and never hold them up.
     Admission,
     Bind,
     Eviction,
@@ -80,6 +81,8 @@ pub enum Purpose {
     /// A read of a pod whose bind may have happened.
     BindCheck(Ticket),
     Evict(Errand),
+    /// The choice of a node for this claim.
+    SelectNode(Key),
     Status(StatusWrite),
     Event,
 }

@@ -7,7 +7,9 @@ wasmtime::component::bindgen!({
 });
 
 pub use exports::scoria::plugin::{admit, evict, filter, gang, hold, lifecycle, order, score};
-pub use scoria::plugin::{candidates, cluster, jobs, node_groups, nodes, peers, pods, queues, quotas, types, volumes};
+pub use scoria::plugin::{
+    candidates, cluster, jobs, node_groups, nodes, peers, pods, queues, quotas, types, volumes,
+};
 
 /// What the names of the contract's interfaces start with.
 pub const PACKAGE: &str = "scoria:plugin/";

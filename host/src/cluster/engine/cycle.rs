@@ -9,6 +9,7 @@ use crate::actions::{Decision, Driver, Eviction};
 use crate::cluster::binder::Binder;
 use crate::cluster::evictor::Evictor;
 use crate::cluster::metrics::Metrics;
+use crate::cluster::provisioning::Provisioning;
 use crate::cluster::sources::Key;
 use crate::cluster::status::Status;
 use crate::snapshot::Snapshot;
@@ -20,6 +21,7 @@ struct Dispatcher<'a> {
     /// `None` in a dry run.
     binder: Option<&'a mut Binder>,
     evictor: &'a mut Evictor,
+    provisioning: &'a mut Provisioning,
     status: &'a mut Status,
     metrics: &'a Metrics,
     began: Instant,
@@ -33,6 +35,7 @@ impl Engine {
         let mut dispatcher = Dispatcher {
             binder: (!self.is_dry_run).then_some(&mut self.binder),
             evictor: &mut self.evictor,
+            provisioning: &mut self.provisioning,
             status: &mut self.status,
             metrics: &self.metrics,
             began,
@@ -52,9 +55,11 @@ impl Driver for Dispatcher<'_> {
         self.status.stir(snapshot, *job, self.began);
         match (&decision, &mut self.binder) {
             (Decision::Admit(_), Some(_)) => {}
-            (Decision::Bind(_, placements), Some(binder)) => {
+            (Decision::Bind(job, placements), Some(binder)) => {
                 placements.iter().for_each(|placement| self.status.placed(placement.pod));
-                binder.add(snapshot, placements);
+                if !self.provisioning.hold(snapshot, *job, placements, self.began) {
+                    binder.add(snapshot, placements);
+                }
             }
             (Decision::Evict(eviction), Some(_)) => {
                 self.metrics.planned_eviction(eviction.victims.iter().map(Vec::len).sum());

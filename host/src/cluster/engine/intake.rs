@@ -38,6 +38,7 @@ impl Engine {
                 self.mirror.remove(self.scheduler.snapshot_mut(), kind, &key)
             }
         }
+        self.provisioning.observe(self.scheduler.snapshot(), kind, &key);
         if let Some(pod) = former_pod.or_else(|| find_pod(self)) {
             if self.binder.observe(self.scheduler.snapshot_mut(), pod) {
                 self.announce_bind(pod, key);

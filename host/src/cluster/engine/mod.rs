@@ -20,6 +20,7 @@ use super::metrics::{Levels, Metrics};
 use super::mirror::Mirror;
 use super::outbox::{Outbox, Rank, Reply};
 use super::process::RunOptions;
+use super::provisioning::Provisioning;
 use super::sources::Topic;
 use super::status::Status;
 use crate::actions::{Options, Scheduler};
@@ -61,6 +62,7 @@ pub struct Engine {
     confs: Confs,
     mirror: Mirror,
     binder: Binder,
+    provisioning: Provisioning,
     evictor: Evictor,
     status: Status,
     events: Events,
@@ -96,6 +98,7 @@ impl Engine {
             confs,
             mirror: Mirror::new(options.node_filters),
             binder: Binder::default(),
+            provisioning: Provisioning::default(),
             evictor: Evictor::default(),
             status,
             events,
@@ -162,6 +165,10 @@ impl Engine {
     }
 
     fn act(&mut self) {
+        let now = Instant::now();
+        if self.volumes_due(now).is_some_and(|at| at <= now) {
+            self.provisioning.review(&mut self.scheduler, &mut self.binder, &mut self.events, now);
+        }
         if self.may_decide() && !std::mem::replace(&mut self.has_resumed, true) {
             self.scheduler.restore_nominations();
         }
@@ -187,6 +194,10 @@ impl Engine {
         self.role == Role::Leader && self.confs.is_loaded && self.lagging.is_empty()
     }
 
+    fn volumes_due(&self, now: Instant) -> Option<Instant> {
+        self.provisioning.review_due(now).filter(|_| self.may_decide())
+    }
+
     fn cycle_due(&self, now: Instant) -> Option<Instant> {
         if self.scheduler.has_work() {
             return Some(now);
@@ -205,7 +216,7 @@ impl Engine {
     fn next_wake(&self, now: Instant) -> Option<Instant> {
         let cycle = self.cycle_due(now).filter(|_| self.may_decide());
         let deadline = if let Role::Stopping(deadline) = self.role { Some(deadline) } else { None };
-        [cycle, self.next_write_due(now), self.review_due(now), deadline]
+        [cycle, self.volumes_due(now), self.next_write_due(now), self.review_due(now), deadline]
             .into_iter()
             .flatten()
             .min()

@@ -42,7 +42,12 @@ impl Engine {
             _ if self.is_dry_run => None,
             Rank::Bind if is_finishing => self.binder.due(now),
             _ if !self.may_decide() => None,
-            Rank::Admission => self.status.admission_due(now),
+            Rank::Admission => self
+                .status
+                .admission_due(now)
+                .into_iter()
+                .chain(self.provisioning.write_due(now))
+                .min(),
             Rank::Bind => self.binder.due(now),
             Rank::Eviction => self.evictor.due(now),
             Rank::Status => self.status.has_next().then_some(now),
@@ -53,7 +58,10 @@ impl Engine {
     fn next_write(&mut self, rank: Rank, now: Instant) -> Option<Write> {
         let snapshot = self.scheduler.snapshot_mut();
         match rank {
-            Rank::Admission => self.status.next_admission(snapshot, &mut self.mirror, now),
+            Rank::Admission => self
+                .provisioning
+                .next(&mut self.mirror, now)
+                .or_else(|| self.status.next_admission(snapshot, &mut self.mirror, now)),
             Rank::Bind => self.binder.next(snapshot, now),
             Rank::Eviction => self.evictor.next(&mut self.scheduler, now),
             Rank::Status => self.status.next(snapshot, &mut self.mirror),
@@ -79,6 +87,9 @@ impl Engine {
                 }
             }
             Purpose::BindCheck(ticket) => self.binder.checked(ticket, &result, now),
+            Purpose::SelectNode(claim) => {
+                self.provisioning.written(&mut self.mirror, claim, &result, now)
+            }
             Purpose::Status(write) => self.status.written(
                 (snapshot, &mut self.mirror, &mut self.events),
                 write,

@@ -80,9 +80,11 @@ impl node_groups::Host for Context {
     fn limits(&mut self, queue: u32) -> Result<Result<Vec<GroupAmounts>, String>> {
         let groups = self.known_queue(queue)?.2.node_groups.clone();
         let resources = &self.view()?.0.resources;
+        // No pod requests a resource that has no id.
+        let known = |(name, limit): &(Text, i64)| Some((resources.find(name)?, *limit));
         let limits = groups.limits.iter().map(|(group, limits)| GroupAmounts {
             group: group.to_string(),
-            amounts: amounts(resources.resolve(limits).iter()),
+            amounts: amounts(limits.iter().filter_map(known)),
         });
         Ok(groups.limits_error.map_or_else(|| Ok(limits.collect()), Err))
     }
