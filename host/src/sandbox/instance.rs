@@ -94,7 +94,8 @@ impl Instance {
     ) -> Result<(Self, Description)> {
         let mut handles = ResourceTable::new();
         handles.set_max_capacity(limits::HANDLES);
-        let context = Context::new(wasi::context(output, code.data.as_deref())?, handles);
+        let wasi = wasi::context(output, code.data.as_deref())?;
+        let context = Context::new(wasi, handles, Arc::clone(&code.new_resources));
         let mut store = Store::new(&RUNTIME.engine, context);
         store.limiter(|context| &mut context.allowance);
         store.set_max_component_handles(limits::HANDLES);

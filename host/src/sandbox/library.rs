@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, LazyLock};
 
 use cap_std::ambient_authority;
 use cap_std::fs::File;
@@ -63,6 +64,8 @@ impl LoadError {
 pub(super) struct Code {
     pub linked: InstancePre<Context>,
     pub data: Option<PathBuf>,
+    /// How many resources its instances have made known. The snapshot keeps them for good.
+    pub new_resources: Arc<AtomicUsize>,
 }
 
 /// Plugins by name.
@@ -124,7 +127,7 @@ impl Library {
                 Self::stock_names().collect::<Vec<_>>().join(", ")
             ),
         };
-        Ok(Code { linked, data: self.data.get(name).cloned() })
+        Ok(Code { linked, data: self.data.get(name).cloned(), new_resources: Arc::default() })
     }
 }
 

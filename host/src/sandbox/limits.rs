@@ -16,8 +16,8 @@ pub const MEMORY: usize = 256 << 20;
 pub const TABLE_ELEMENTS: usize = 100_000;
 /// Core instances, memories and tables in one component, each.
 pub const PARTS: usize = 64;
-/// Open WASI handles.
-pub const HANDLES: usize = 1024;
+/// Open WASI handles. Each file takes one of the process's descriptors, of which it may have 1,024.
+pub const HANDLES: usize = 256;
 /// Bytes in one answer or one import's arguments, before the batch is counted.
 pub const ANSWER_BYTES: usize = 1 << 20;
 /// More bytes for each item in the batch: the longest sort key.
@@ -26,7 +26,9 @@ pub const ITEM_BYTES: usize = 1 + 8 * KEY_NUMBERS;
 pub const KEY_NUMBERS: usize = 32;
 /// Checks, and terms, in one plugin.
 pub const CHECKS: usize = 32;
-/// Resources that a plugin may name although the cluster does not know them.
+/// Bytes in the key of a label or annotation, or the name of a resource: the most that Kubernetes allows.
+pub const NAME_BYTES: usize = 253 + 1 + 63;
+/// Resources that a plugin may name although the cluster does not know them, over all its instances.
 pub const NEW_RESOURCES: usize = 256;
 /// Bytes of standard output and error that are logged for one call.
 pub const CALL_OUTPUT: usize = 4 << 10;

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use serde::Deserialize;
 
-use crate::bindings::scoria::plugin::{jobs, pods};
+use crate::bindings::scoria::plugin::{cluster, jobs, nodes, pods};
 use crate::probes::Probe;
 
 pub static ARGUMENTS: OnceLock<Arguments> = OnceLock::new();
@@ -48,6 +48,10 @@ pub enum Deed {
     Recurse,
     Hoard,
     UnknownId,
+    /// Asks about a label whose key the host would keep, and which is far too long.
+    LongKey,
+    /// Makes up 200 resources for the job, and traps.
+    NameResources,
     Flood,
     Huge,
     WrongLength,
@@ -87,6 +91,12 @@ pub fn misbehave(family: Family, subjects: &[u32]) -> Option<Deed> {
             black_box(Vec::<u8>::with_capacity(16 << 20)).leak();
         },
         Deed::UnknownId => _ = pods::name(u32::MAX),
+        Deed::LongKey => _ = nodes::label(&"k".repeat(500_000)),
+        Deed::NameResources => {
+            let job = jobs::name(subjects[0]);
+            (0..200).for_each(|index| _ = cluster::resource_by_name(&format!("{job}/{index}")));
+            core::arch::wasm32::unreachable()
+        }
         Deed::Flood => (0..2000).for_each(|line| println!("\x1b[2Jflood {line:>500}")),
         Deed::Probe(probe) => panic!("found <{}>", probe.run(&arguments.target, subjects)),
         deed => return Some(deed),
@@ -102,5 +112,5 @@ fn recurse(depth: u64) -> u64 {
 
 #[inline(never)]
 fn clock() -> u64 {
-    crate::bindings::scoria::plugin::cluster::now().to_bits()
+    cluster::now().to_bits()
 }

@@ -12,6 +12,8 @@ use crate::bindings::scoria::plugin::{jobs, nodes, pods, queues};
 pub enum Probe {
     Read,
     Write,
+    /// Opens the file `target` again and again.
+    OpenMany,
     Tcp,
     Udp,
     Environment,
@@ -33,6 +35,10 @@ impl Probe {
         Ok(match self {
             Self::Read => fs::read_to_string(target)?,
             Self::Write => fs::write(target, "spoilt").map(|()| "written")?.into(),
+            Self::OpenMany => {
+                let files: Vec<_> = (0..1000).map_while(|_| fs::File::open(target).ok()).collect();
+                files.len().to_string()
+            }
             Self::Tcp => TcpStream::connect(address()).map(|_| "connected")?.into(),
             Self::Udp => UdpSocket::bind("127.0.0.1:0")?.send_to(b"x", address())?.to_string(),
             Self::Environment => {

@@ -69,6 +69,20 @@ fn an_id_that_names_nothing() {
 }
 
 #[test]
+fn the_host_keeps_no_long_key_for_a_plugin() {
+    for family in FAMILIES {
+        assert_contained(&provoke(family, "long-key", ""), family, "a name of 500000 bytes");
+    }
+}
+
+#[test]
+fn a_fresh_instance_gets_no_fresh_allowance_of_resource_names() {
+    let report = run(&two_jobs(misbehaving("admit", "name-resources", ""))).unwrap();
+    assert_mentions(&report.faults[0].message, &["unreachable"]);
+    assert_mentions(&report.faults[1].message, &["it names too many resources"]);
+}
+
+#[test]
 fn a_huge_answer() {
     assert_contained_everywhere("huge", "too much data");
 }

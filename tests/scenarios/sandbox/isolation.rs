@@ -88,6 +88,20 @@ fn the_granted_folder_can_be_read_but_not_left_or_written() {
 }
 
 #[test]
+fn open_files_cannot_use_up_the_hosts_descriptors() {
+    let granted = tempfile::tempdir().unwrap();
+    fs::write(granted.path().join("prices"), "42").unwrap();
+    let mut library = LIBRARY.clone();
+    library.grant_data("mine", granted.path());
+    let documents = two_jobs(misbehaving("admit", "open-many", "jobs: bad, target: /data/prices"));
+    assert_contained(
+        &in_process::run(&documents, &library, false).unwrap(),
+        "admit",
+        "handle limit exceeded",
+    );
+}
+
+#[test]
 fn a_granted_folder_that_is_missing_refuses_the_conf() {
     let mut library = LIBRARY.clone();
     library.grant_data("mine", &tempfile::tempdir().unwrap().path().join("absent"));

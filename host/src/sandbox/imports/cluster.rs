@@ -1,24 +1,23 @@
 //! The import `cluster`.
 
+use std::sync::atomic::Ordering;
+
 use jiff::{SignedDuration, Timestamp};
 use wasmtime::{Result, ensure, format_err};
 
-use super::{Context, amounts, seconds, visible};
+use super::{Context, amounts, check_name, seconds, visible};
 use crate::sandbox::bindings::cluster::{self, ClusterAmount};
 use crate::sandbox::bindings::types;
 use crate::sandbox::limits;
 use crate::snapshot::ResourceId;
 
-/// The longest qualified name in Kubernetes.
-const LONGEST_NAME: usize = 253 + 1 + 63;
-
 impl cluster::Host for Context {
     fn resource_by_name(&mut self, name: String) -> Result<u32> {
         let resources = &visible(self.snapshot.as_ref(), true)?.resources;
         if resources.find(&name).is_none() {
-            self.new_resources += 1;
-            ensure!(self.new_resources <= limits::NEW_RESOURCES, "it names too many resources");
-            ensure!(name.len() <= LONGEST_NAME, "it names a resource of {} bytes", name.len());
+            check_name(&name)?;
+            let named = self.new_resources.fetch_add(1, Ordering::Relaxed);
+            ensure!(named < limits::NEW_RESOURCES, "it names too many resources");
         }
         Ok(resources.intern(&name).0)
     }

@@ -12,15 +12,17 @@ mod quotas;
 mod volumes;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use jiff::Timestamp;
 use wasmtime::component::ResourceTable;
-use wasmtime::{Result, bail};
+use wasmtime::{Result, bail, ensure};
 use wasmtime_wasi::WasiCtx;
 
 use super::bindings::types;
 use super::deadline::Deadline;
 use super::instance::Allowance;
+use super::limits;
 use super::reads::Reads;
 use crate::snapshot::{JobId, NodeSet, PodId, ResourceId, Snapshot, number};
 
@@ -45,11 +47,11 @@ pub struct Context {
     pub monotonic: u64,
     mirror: nodes::Mirror,
     tallies: node_groups::Tallies,
-    new_resources: usize,
+    new_resources: Arc<AtomicUsize>,
 }
 
 impl Context {
-    pub fn new(wasi: WasiCtx, handles: ResourceTable) -> Self {
+    pub fn new(wasi: WasiCtx, handles: ResourceTable, new_resources: Arc<AtomicUsize>) -> Self {
         Self {
             snapshot: None,
             subject: None,
@@ -66,7 +68,7 @@ impl Context {
             monotonic: 1_000_000_000,
             mirror: nodes::Mirror::default(),
             tallies: node_groups::Tallies::default(),
-            new_resources: 0,
+            new_resources,
         }
     }
 
@@ -81,6 +83,12 @@ fn visible(snapshot: Option<&Arc<Snapshot>>, configured: bool) -> Result<&Snapsh
         Some(snapshot) if configured => Ok(snapshot),
         _ => bail!("it read the cluster while it was being configured"),
     }
+}
+
+/// For a name that the host keeps, outside the plugin's own allowance of memory.
+fn check_name(name: &str) -> Result<&str> {
+    ensure!(name.len() <= limits::NAME_BYTES, "it asked about a name of {} bytes", name.len());
+    Ok(name)
 }
 
 impl types::Host for Context {}

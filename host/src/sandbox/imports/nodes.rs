@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use wasmtime::{Result, ensure, format_err};
 
-use super::{Context, number, visible};
+use super::{Context, check_name, number, visible};
 use crate::ingest::objects::{Protocol, Taint, TaintEffect};
 use crate::sandbox::bindings::{candidates, nodes};
 use crate::sandbox::reads::DomainCount;
@@ -107,19 +107,19 @@ impl nodes::Host for Context {
     }
 
     fn label(&mut self, key: String) -> Result<Vec<u32>> {
-        Ok(self.node_specs()?.label(&key).rows.clone())
+        Ok(self.node_specs()?.label(check_name(&key)?).rows.clone())
     }
 
     fn label_values(&mut self, key: String) -> Result<Vec<String>> {
-        Ok(values(&self.node_specs()?.label(&key)))
+        Ok(values(&self.node_specs()?.label(check_name(&key)?)))
     }
 
     fn annotation(&mut self, key: String) -> Result<Vec<u32>> {
-        Ok(self.node_details()?.annotation(&key).rows.clone())
+        Ok(self.node_details()?.annotation(check_name(&key)?).rows.clone())
     }
 
     fn annotation_values(&mut self, key: String) -> Result<Vec<String>> {
-        Ok(values(&self.node_details()?.annotation(&key)))
+        Ok(values(&self.node_details()?.annotation(check_name(&key)?)))
     }
 
     fn taints(&mut self) -> Result<nodes::TaintColumn> {
@@ -206,6 +206,7 @@ impl nodes::Host for Context {
 impl candidates::Host for Context {
     fn domain_count(&mut self, key: Option<String>, having: Vec<String>) -> Result<u32> {
         ensure!(having.len() <= 64, "it asked for nodes that have more than 64 labels");
+        key.iter().chain(&having).try_for_each(|key| check_name(key).map(drop))?;
         self.node_specs()?;
         let nodes = &visible(self.snapshot.as_ref(), self.configured)?.nodes;
         let passing = self.passing.as_ref();

@@ -2,7 +2,7 @@
 
 use wasmtime::{Result, format_err};
 
-use super::Context;
+use super::{Context, check_name};
 use crate::ingest::objects::TermKind;
 use crate::sandbox::bindings::peers;
 use crate::sandbox::reads::{Facet, Located};
@@ -64,7 +64,7 @@ impl peers::Host for Context {
         let (snapshot, reads) = self.view()?;
         let found = snapshot.peers.groups.get(GroupId(group));
         let found = found.ok_or_else(|| format_err!("there is no group {group}"))?;
-        let (group, topology_key) = (GroupId(group), topology_key.into());
+        let (group, topology_key) = (GroupId(group), check_name(&topology_key)?.into());
         reads.state.node_specs = true;
         reads.state.note_group(&Located { group, serial: found.serial, topology_key });
         Ok(peers::Presence { nodes: found.nodes.clone(), counts: found.counts.clone() })

@@ -2,7 +2,7 @@
 
 use wasmtime::{Result, format_err};
 
-use super::{Context, amounts, owned, seconds};
+use super::{Context, amounts, check_name, owned, seconds};
 use crate::ingest::objects::{NodeTerm, Operator, PodSpec, Requirement};
 use crate::sandbox::bindings::{pods, types};
 use crate::sandbox::reads::{Facet, PodReads};
@@ -121,11 +121,13 @@ impl pods::Host for Context {
     }
 
     fn label(&mut self, pod: u32, key: String) -> Result<Option<String>> {
+        check_name(&key)?;
         let (_, entry) = self.pod_noting(pod, |reads| reads.note_label(&key))?;
         Ok(owned(entry.object.meta.labels.get(&key)))
     }
 
     fn annotation(&mut self, pod: u32, key: String) -> Result<Option<String>> {
+        check_name(&key)?;
         let (_, entry) = self.pod_noting(pod, |reads| reads.note_annotation(&key))?;
         Ok(owned(entry.object.meta.annotations.get(&key)))
     }
