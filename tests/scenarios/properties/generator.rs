@@ -18,13 +18,14 @@ pub struct Size {
     pub jobs: RangeInclusive<usize>,
     /// Of one role.
     pub replicas: RangeInclusive<u32>,
+    /// Each case takes one of these as the odds of each kind of rule between pods.
+    pub rule_odds: [f64; 3],
 }
 
 struct Generator {
     random: StdRng,
     nodes: usize,
     apps: usize,
-    /// How likely each kind of rule between pods is.
     rule_odds: f64,
 }
 
@@ -32,7 +33,7 @@ pub fn generate(seed: u64, size: &Size) -> Case {
     let mut random = StdRng::seed_from_u64(seed);
     let (nodes, jobs) =
         (random.random_range(size.nodes.clone()), random.random_range(size.jobs.clone()));
-    let rule_odds = [0.0, 0.1, 0.25][random.random_range(0..3)];
+    let rule_odds = size.rule_odds[random.random_range(0..3)];
     let mut make = Generator { random, nodes, apps: jobs + 1, rule_odds };
     let mut case = Case {
         nodes: (0..nodes).map(|_| make.node()).collect(),

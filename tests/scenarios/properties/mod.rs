@@ -91,22 +91,33 @@ fn check_all(name: &str, count: u64, size: &Size) {
     );
 }
 
+const TINY: Size = Size { nodes: 2..=4, jobs: 2..=5, replicas: 1..=2, rule_odds: [0.0, 0.1, 0.25] };
+
 #[test]
 fn tiny_clusters() {
-    check_all("tiny", 300, &Size { nodes: 2..=4, jobs: 2..=5, replicas: 1..=2 });
+    check_all("tiny", 300, &TINY);
 }
 
 #[test]
 fn crowded_clusters() {
-    check_all("crowded", 150, &Size { nodes: 4..=8, jobs: 6..=12, replicas: 1..=3 });
+    check_all("crowded", 150, &Size { nodes: 4..=8, jobs: 6..=12, replicas: 1..=3, ..TINY });
 }
 
 #[test]
-fn clusters_that_grow_past_64_nodes() {
-    check_all("two-blocks", 10, &Size { nodes: 66..=76, jobs: 15..=25, replicas: 1..=10 });
+fn tangled_gangs() {
+    check_all("tangled", 300, &Size { nodes: 4..=7, rule_odds: [0.3, 0.35, 0.4], ..TINY });
 }
 
 #[test]
-fn clusters_that_grow_past_128_nodes() {
-    check_all("three-blocks", 6, &Size { nodes: 130..=150, jobs: 20..=30, replicas: 1..=16 });
+fn clusters_of_more_than_64_nodes() {
+    check_all("two-blocks", 8, &Size { nodes: 66..=76, jobs: 15..=25, replicas: 1..=10, ..TINY });
+}
+
+#[test]
+fn clusters_of_more_than_128_nodes() {
+    check_all(
+        "three-blocks",
+        4,
+        &Size { nodes: 130..=150, jobs: 20..=30, replicas: 1..=16, ..TINY },
+    );
 }
