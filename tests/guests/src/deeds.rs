@@ -32,6 +32,8 @@ pub enum Family {
     Gang,
     Filter,
     Score,
+    Evict,
+    Hold,
 }
 
 #[derive(Clone, Copy, Deserialize, PartialEq)]
@@ -66,9 +68,14 @@ pub enum Deed {
     Probe(Probe),
 }
 
+/// The arguments, if they choose this family.
+pub fn chosen(family: Family) -> Option<&'static Arguments> {
+    ARGUMENTS.get().filter(|arguments| arguments.family == family)
+}
+
 /// Does the deed if it is due. One that lies in the answer is returned, for the hook to do.
 pub fn misbehave(family: Family, subjects: &[u32]) -> Option<Deed> {
-    let arguments = ARGUMENTS.get().filter(|arguments| arguments.family == family)?;
+    let arguments = chosen(family)?;
     let provokes = |job: &u32| jobs::name(*job).starts_with(&arguments.jobs);
     if !arguments.jobs.is_empty() && !subjects.iter().any(provokes) {
         return None;

@@ -1,9 +1,11 @@
 //! The exports, and the malformed answers that each family can give.
 
-use crate::bindings::exports::scoria::plugin::{admit, filter, gang, lifecycle, order, score};
+use crate::bindings::exports::scoria::plugin::{
+    admit, evict, filter, gang, hold, lifecycle, order, score,
+};
 use crate::bindings::scoria::plugin::types::{Amount, Reach, Refusal};
-use crate::bindings::scoria::plugin::{nodes, pods};
-use crate::deeds::{ARGUMENTS, Deed, Family, misbehave};
+use crate::bindings::scoria::plugin::{jobs, nodes, pods};
+use crate::deeds::{ARGUMENTS, Deed, Family, chosen, misbehave};
 
 /// Items in an answer that is too large.
 const HUGE: usize = 4 << 20;
@@ -161,5 +163,38 @@ impl score::Guest for Misbehaving {
             }
         };
         score::Answer { values: score::Values::Listed(values), reach: Reach::Everywhere }
+    }
+}
+
+impl evict::Guest for Misbehaving {
+    fn offers(_: evict::Purpose) -> bool {
+        true
+    }
+
+    fn judge(_: evict::Purpose, _: bool, asker: u32, candidates: Vec<u32>) -> Vec<evict::Stance> {
+        let (count, stance) = match misbehave(Family::Evict, &[asker]) {
+            Some(Deed::Huge) => (candidates.len(), evict::Stance::Protect("x".repeat(HUGE))),
+            Some(Deed::WrongLength) => (candidates.len() + 1, evict::Stance::Offer),
+            _ => (candidates.len(), evict::Stance::Offer),
+        };
+        vec![stance; count]
+    }
+}
+
+impl hold::Guest for Misbehaving {
+    fn wants_hold(waiter: hold::Waiter) -> hold::Claim {
+        // Its answer has no list, so it gives the host too much by way of an import.
+        if misbehave(Family::Hold, &[waiter.job]) == Some(Deed::Huge) {
+            jobs::label(waiter.job, &"x".repeat(HUGE));
+        }
+        if chosen(Family::Hold).is_some() { hold::Claim::InTurn } else { hold::Claim::No }
+    }
+
+    fn lasting_owners() -> Vec<String> {
+        Vec::new()
+    }
+
+    fn may_borrow(_: u32, _: Option<f64>, _: u32) -> bool {
+        false
     }
 }

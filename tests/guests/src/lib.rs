@@ -1,7 +1,8 @@
 //! A plugin that misbehaves as its arguments say. It uses the bare contract, because the SDK would
 //! not let it give a malformed answer.
 //!
-//! Apart from its misdeed it passes every job and node, and prefers the node with the last name.
+//! Apart from its misdeed it passes every job and node, prefers the node with the last name, offers
+//! every victim, and, if `hold` is the chosen family, wants room held for every job that waits.
 #![cfg(target_family = "wasm")]
 
 mod deeds;
@@ -21,6 +22,8 @@ mod bindings {
                 export scoria:plugin/gang@0.1.0;
                 export scoria:plugin/filter@0.1.0;
                 export scoria:plugin/score@0.1.0;
+                export scoria:plugin/evict@0.1.0;
+                export scoria:plugin/hold@0.1.0;
             }
         ",
         world: "scoria:tests/misbehaving",

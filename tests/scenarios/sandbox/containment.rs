@@ -1,8 +1,7 @@
 //! A plugin that fails, hogs or answers nonsense costs only the job that provoked it.
 
 use super::*;
-use crate::manifests::Pod;
-use crate::support::{assert_mentions, scoria, stream};
+use crate::support::{scoria, stream};
 
 /// Does `deed` in each family, and at start-up.
 #[track_caller]
@@ -99,6 +98,7 @@ fn malformed_answers() {
         ("filter", "out-of-range", "verdict 2 names no reason"),
         ("score", "wrong-length", " values for "),
         ("score", "out-of-range", "beyond ±1e18"),
+        ("evict", "wrong-length", " stances for "),
         ("score", "nan", "a score is NaN"),
     ] {
         assert_contained(&provoke(family, deed, ""), family, cause);
@@ -146,7 +146,7 @@ fn a_log_flood_is_capped() {
     assert!(!outcome.success().contains("flood"));
     for family in FAMILIES {
         let report = provoke(family, "flood", "");
-        assert_eq!((report.placed, report.faults.len()), (2, 0), "{family}");
+        assert!(pod_of(&report, "bad").node.is_some() && report.faults.is_empty(), "{family}");
     }
 }
 

@@ -6,8 +6,8 @@ use std::io::ErrorKind;
 use std::net::{TcpListener, UdpSocket};
 
 use super::*;
-use crate::manifests::{Node, Pod, group};
-use crate::support::{assert_mentions, gang, object};
+use crate::manifests::{Node, group};
+use crate::support::{gang, object};
 
 #[track_caller]
 fn assert_finds(probe: &str, target: &str, finding: &str) {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use scoria_scheduler::sandbox::limits;
 
 use super::*;
-use crate::support::{assert_mentions, scoria, stream};
+use crate::support::{scoria, stream};
 
 #[track_caller]
 fn assert_file_refused(path: &Path, words: &[&str]) {

@@ -13,10 +13,10 @@ use scoria_scheduler::sandbox::{Compiler, Library, LoadError};
 use scoria_scheduler::simulator::report::{PodReport, Report};
 
 use crate::in_process;
-use crate::manifests::{group_of, plugins};
-use crate::support::node;
+use crate::manifests::{Pod, group_of, plugins};
+use crate::support::{assert_mentions, conf, node, priority_class};
 
-const FAMILIES: [&str; 5] = ["order", "admit", "gang", "filter", "score"];
+const FAMILIES: [&str; 7] = ["order", "admit", "gang", "filter", "score", "evict", "hold"];
 const PACKAGES: [&str; 3] = ["misbehaving-guest", "example-cheapest-node", "example-maintenance"];
 
 /// The component of one of [`PACKAGES`]. They are built as the stock plugins are, and beside them,
@@ -56,7 +56,11 @@ static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
 /// A conf that has the guest do `deed` in `family`. `more` are further arguments.
 fn misbehaving(family: &str, deed: &str, more: &str) -> String {
     let arguments = format!("family: {family}, deed: {deed}, {more}");
-    plugins(&format!("{{name: gang}}, {{name: mine, arguments: {{{arguments}}}}}"))
+    let entries = format!("{{name: gang}}, {{name: mine, arguments: {{{arguments}}}}}");
+    match family {
+        "evict" => conf(&format!("actions: allocate, preempt\ntiers: [{{plugins: [{entries}]}}]")),
+        _ => plugins(&entries),
+    }
 }
 
 /// Three nodes with room for one pod each, and the one-pod jobs `bad` and `good`.
@@ -70,10 +74,31 @@ fn run(documents: &[String]) -> Result<Report, LoadError> {
     in_process::run(documents, &LIBRARY, false)
 }
 
-/// A run of [`two_jobs`], in which only `bad` provokes the deed.
+/// A run in which the jobs `bad` and `good` both come before the hooks of `family`, and only `bad`
+/// provokes the deed.
 fn provoke(family: &str, deed: &str, more: &str) -> Report {
-    run(&two_jobs(misbehaving(family, deed, &format!("jobs: bad, {more}"))))
-        .expect("the guest starts")
+    let conf = misbehaving(family, deed, &format!("jobs: bad, {more}"));
+    let latecomers = |cpu, spec| ["bad", "good"].map(|name| group_of(name, 1, cpu, 1, spec));
+    let documents = match family {
+        // Each needs one of the victims.
+        "evict" => {
+            let full = [
+                conf,
+                node("n3", 2, ""),
+                priority_class("high", 9),
+                Pod::new("victim", 1).times(2),
+            ];
+            [&full[..], &latecomers(1, "minMember: 1, priorityClassName: high")].concat()
+        }
+        // The one for which the node is held gets it when `brief` ends.
+        "hold" => {
+            let brief = Pod::new("brief", 1).run_for(10).yaml();
+            let busy = [conf, node("n3", 2, ""), brief, Pod::new("small", 1).submit_at(2).yaml()];
+            [&busy[..], &latecomers(2, "minMember: 1")].concat()
+        }
+        _ => two_jobs(conf),
+    };
+    run(&documents).expect("the guest starts")
 }
 
 #[track_caller]
@@ -81,7 +106,7 @@ fn pod_of<'a>(report: &'a Report, job: &str) -> &'a PodReport {
     report.pods.iter().find(|pod| pod.name == format!("{job}-w-0")).expect("the job has a pod")
 }
 
-/// Checks the outcome of [`provoke`]: the guest still sends pods to the last free node, `bad` alone
+/// Checks the outcome of [`provoke`]: the guest still has its way with `good`, `bad` alone
 /// bears the fault, and the fault names the plugin, the hook and the cause.
 #[track_caller]
 fn assert_contained(report: &Report, family: &str, cause: &str) {
@@ -91,19 +116,24 @@ fn assert_contained(report: &Report, family: &str, cause: &str) {
         assert!(fault.message.contains(cause), "{cause:?} is missing from {fault:?}");
     }
     let [bad, good] = ["bad", "good"].map(|job| pod_of(report, job));
-    let expected = match family {
-        "order" => Some("n2"),
-        "score" => Some("n1"),
-        _ => None,
+    let (bad_node, good_start) = match family {
+        "order" => (Some("n2"), 0),
+        "score" => (Some("n1"), 0),
+        // After the victim's grace period.
+        "evict" => (None, 31),
+        "hold" => (None, 10),
+        _ => (None, 0),
     };
-    assert_eq!([bad.node.as_deref(), good.node.as_deref()], [expected, Some("n3")], "{family}");
-    assert!(
-        good.bound_at.is_some_and(|time| time.0.is_zero()),
-        "{family}: the good job was delayed"
-    );
-    if expected.is_none() {
-        let held = bad.cause.as_ref().expect("a cause");
-        assert_eq!(held.reason, "SchedulerError");
-        crate::support::assert_mentions(&held.message, &["plugin mine", family, cause]);
+    assert_eq!([bad.node.as_deref(), good.node.as_deref()], [bad_node, Some("n3")], "{family}");
+    assert_eq!(good.bound_at.map(|time| time.0.as_secs()), Some(good_start), "{family}");
+    assert_eq!(report.evictions.len(), usize::from(family == "evict"));
+    match &bad.cause {
+        Some(held) if family == "hold" => assert_eq!(held.reason, "Unschedulable"),
+        Some(held) if family == "evict" => assert_mentions(&held.notes.concat(), &["mine", cause]),
+        Some(held) => {
+            assert_eq!(held.reason, "SchedulerError");
+            assert_mentions(&held.message, &["plugin mine", family, cause]);
+        }
+        None => assert!(bad_node.is_some(), "{family}: nothing says why the job waits"),
     }
 }
