@@ -20,11 +20,20 @@ pub fn run_until(
     checking: bool,
     seconds: Option<i64>,
 ) -> Result<Report, LoadError> {
+    finished(documents, library, checking, seconds).map(Simulation::into_report)
+}
+
+pub fn finished(
+    documents: &[String],
+    library: &Library,
+    checking: bool,
+    seconds: Option<i64>,
+) -> Result<Simulation, LoadError> {
     let input = files::read_text("input.yaml", &stream(documents)).expect("valid manifests");
     let conf = input.conf.map_or_else(Conf::builtin, |(_, conf)| conf);
     let options = Options { checking, fault_retries: Some(2), ..Options::default() };
     let scheduler = Scheduler::new(&conf, library, options)?;
     let mut simulation = Simulation::new(scheduler, input.objects, input.jobs).expect("valid cues");
     simulation.run(seconds.map(jiff::SignedDuration::from_secs), &mut |_| {});
-    Ok(simulation.into_report())
+    Ok(simulation)
 }

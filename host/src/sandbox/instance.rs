@@ -169,6 +169,7 @@ pub fn within_limits<T>(
     let context = store.data_mut();
     context.deadline = Deadline::new(time + limits::ITEM_TIME * items as u32);
     context.reads.clear();
+    context.asker = None;
     context.snapshot = Some(Arc::clone(snapshot));
     let outcome = run(store);
     // The scheduler can change the snapshot only while nobody else holds it.

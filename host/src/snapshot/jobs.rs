@@ -93,6 +93,8 @@ pub struct JobEntry {
     pub claims: u32,
     /// Its queue sets nothing aside for it, since its turn for a hold on nodes has come.
     pub waives_quota: bool,
+    /// It has a PodGroup, whose marks let its pods be evicted.
+    pub preemptable: bool,
     /// It has passed enqueue.
     pub admitted: bool,
     /// Its pending pods could not run even on empty nodes.
@@ -311,6 +313,7 @@ impl Snapshot {
                 job.role(name).minimum = *minimum;
             }
             job.drop_unused_roles();
+            job.preemptable = group.as_ref().is_some_and(|group| group.meta.is_preemptable());
             (job.group, job.queue, job.minimum, job.admitted) = (group, queue, minimum, admitted);
         });
         if !self.jobs[id].pods.is_empty() {

@@ -60,6 +60,10 @@ pub struct PodEntry {
     pub claim: Option<Claim>,
     /// The scheduler has decided to evict it.
     pub evicted: bool,
+    /// Its own marks let it be evicted. A survey for victims reads this of every pod.
+    pub preemptable: bool,
+    /// The priority that its annotation or its spec states.
+    priority: Option<i32>,
     /// When it started, or else was first seen with a node.
     pub since: Option<Timestamp>,
     /// The job whose PodGroup it names.
@@ -106,6 +110,11 @@ impl PodEntry {
     }
 }
 
+fn stated_priority(pod: &Pod) -> Option<i32> {
+    let annotated = pod.meta.annotations.get(PRIORITY_ANNOTATION);
+    annotated.and_then(|text| text.parse().ok()).or(pod.spec.priority)
+}
+
 fn role(pod: &Pod) -> &str {
     pod.meta.annotations.get(ROLE_KEY).or_else(|| pod.meta.labels.get(ROLE_KEY)).unwrap_or("")
 }
@@ -131,10 +140,8 @@ impl Snapshot {
 
     /// A pod's priority within its job.
     pub fn pod_priority(&self, pod: PodId) -> i32 {
-        let pod = &self.pods[pod].object;
-        let stated =
-            pod.meta.annotations.get(PRIORITY_ANNOTATION).and_then(|text| text.parse().ok());
-        stated.or(pod.spec.priority).unwrap_or_else(|| self.priority_of(&pod.spec.priority_class))
+        let pod = &self.pods[pod];
+        pod.priority.unwrap_or_else(|| self.priority_of(&pod.object.spec.priority_class))
     }
 
     /// The sum of these pods' requests.
@@ -178,6 +185,8 @@ impl Snapshot {
         if entry.object != pod {
             let serial = self.stamps.next();
             let entry = &mut self.pods[id];
+            (entry.preemptable, entry.priority) =
+                (pod.meta.is_preemptable(), stated_priority(&pod));
             (entry.object, entry.serial) = (pod, serial);
             self.news.any = true;
             if let (Some(job), Standing::Pending) = (entry.job, entry.standing) {
@@ -244,6 +253,8 @@ impl Snapshot {
         let counts = pod.node.is_some() || self.is_ours(&pod);
         let job = pod.group_name().filter(|_| counts).map(|name| self.job_row(&pod.meta, name));
         let id = self.pods.insert(PodEntry {
+            preemptable: pod.meta.is_preemptable(),
+            priority: stated_priority(&pod),
             object: pod,
             request,
             standing: Standing::Apart,

@@ -59,7 +59,7 @@ impl Scope {
         };
         let entry = &snapshot.jobs[job];
         let queue = entry.queue.and_then(|queue| snapshot.queues.table[queue].object.as_ref());
-        let (Some(group), Some(queue)) = (&entry.group, queue) else { return false };
+        let Some(queue) = queue else { return false };
         let same_queue = entry.queue == snapshot.jobs[asker].queue;
         let in_reach = match self.action {
             Action::Preempt => same_queue,
@@ -68,6 +68,6 @@ impl Scope {
             }
             _ => !same_queue && queue.reclaimable,
         };
-        in_reach && pod.object.meta.is_preemptable() && group.meta.is_preemptable()
+        in_reach && pod.preemptable && entry.preemptable
     }
 }

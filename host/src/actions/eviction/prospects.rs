@@ -152,9 +152,9 @@ impl Prospect {
     ) -> Result<Vec<NodeId>, Fault> {
         let entries = nodes.iter().filter_map(|node| snapshot.nodes.table.get(*node));
         let pods = entries.filter(|entry| entry.object.is_some()).flat_map(|entry| &entry.pods);
-        let mut pods: Vec<PodId> =
-            pods.copied().filter(|pod| self.scope.covers(snapshot, asker, *pod)).collect();
+        let mut pods: Vec<PodId> = pods.copied().collect();
         pods.sort_unstable();
+        pods.retain(|pod| self.scope.covers(snapshot, asker, *pod));
         let mut offered = Vec::new();
         for (pod, judgement) in
             pods.iter().zip(policy.judge(snapshot, self.scope.terms(), asker, &pods)?)
