@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use wasmtime::Result;
 
-use super::{Context, amounts, visible};
+use super::{Context, amounts, check_name, visible};
 use crate::ingest::objects::Text;
 use crate::sandbox::bindings::node_groups::{self, GroupAffinity, GroupAmounts};
 use crate::snapshot::{NodeId, QueueId, Snapshot, Stamp, TextColumn, Totals};
@@ -93,7 +93,7 @@ impl node_groups::Host for Context {
         self.known_queue(queue)?;
         self.reads.state.anything = true;
         let snapshot = visible(self.snapshot.as_ref(), self.configured)?;
-        let (queue, column) = (QueueId(queue), snapshot.nodes.label(&key));
+        let (queue, column) = (QueueId(queue), snapshot.nodes.label(check_name(&key)?));
         if column.values.is_empty() {
             return Ok(Vec::new());
         }
