@@ -14,6 +14,9 @@ replicas: 2
 # already, or else its default conf.
 conf: ""
 
+# The Secrets in this namespace that Scoria may read, to pull plugins from a registry.
+pluginPullSecrets: []
+
 # More flags for `scoria run`, such as --dry-run or --scheduler-name=batch.
 extraArgs: []
 

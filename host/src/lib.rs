@@ -6,6 +6,7 @@ pub mod actions;
 pub mod cli;
 pub mod cluster;
 pub mod crds;
+pub mod delivery;
 pub mod files;
 pub mod ingest;
 pub mod jobs;

@@ -2,7 +2,11 @@
 //!
 //! A test's name ends in its language, so `cargo test --test languages ::go` runs one language's.
 
+#[path = "../live/harness/mod.rs"]
+pub mod harness;
+
 mod commands;
+mod delivery;
 mod examples;
 mod probes;
 mod scaffolds;

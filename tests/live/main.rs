@@ -7,6 +7,7 @@ pub mod harness;
 mod agreement;
 mod chart;
 mod crds;
+mod delivery;
 mod eviction;
 mod explain;
 mod faults;

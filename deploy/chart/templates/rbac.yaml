@@ -65,9 +65,16 @@ kind: Role
 metadata:
   {{- include "scoria.metadata" . | nindent 2 }}
 rules:
+  # It answers on plugins' ConfigMaps, and keeps their last good versions in others.
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [get, list, watch]
+    verbs: [get, list, watch, create, update, delete]
+  {{- with .Values.pluginPullSecrets }}
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: {{ toJson . }}
+    verbs: [get]
+  {{- end }}
   # RBAC cannot limit a create by name.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

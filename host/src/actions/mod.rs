@@ -32,7 +32,7 @@ pub use hold::Step;
 
 use crate::ingest::conf::{Action, Conf};
 use crate::policy::Policy;
-use crate::sandbox::{Library, LoadError};
+use crate::sandbox::{Library, LoadError, Plugin};
 use crate::snapshot::{JobId, Settings, Snapshot};
 use eviction::Prospects;
 use nomination::Nomination;
@@ -98,6 +98,17 @@ impl Scheduler {
     /// Changes to another conf or other plugins, whole or not at all. Every job is tried again.
     pub fn reconfigure(&mut self, conf: &Conf, library: &Library) -> Result<(), LoadError> {
         self.policy = Policy::start(conf, library, &self.snapshot, !self.options.checking)?;
+        self.start_over(conf);
+        Ok(())
+    }
+
+    /// Changes one plugin of `conf`, which is the conf in force. Every job is tried again.
+    pub fn swap(&mut self, conf: &Conf, plugin: Plugin) {
+        self.policy.swap(conf, plugin, !self.options.checking);
+        self.start_over(conf);
+    }
+
+    fn start_over(&mut self, conf: &Conf) {
         self.reservations.holder.into_iter().for_each(|holder| self.stop_waiting_for_room(holder));
         (self.prospects, self.reservations) = Default::default();
         self.take_actions(conf);
@@ -107,7 +118,6 @@ impl Scheduler {
             self.waitlist.wake(job);
             self.evictors.wake(job);
         }
-        Ok(())
     }
 
     fn take_actions(&mut self, conf: &Conf) {
@@ -119,6 +129,11 @@ impl Scheduler {
 
     /// The cluster as the scheduler sees it.
     pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
+    /// The same, to start or call a plugin with. No clone may outlive that call.
+    pub fn shared_snapshot(&self) -> &Arc<Snapshot> {
         &self.snapshot
     }
 

@@ -46,7 +46,7 @@ enum Command {
     /// Work with a scheduler conf
     #[command(subcommand)]
     Conf(conf::Command),
-    /// Write, build and try out plugins
+    /// Write, build, try out and deliver plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
     /// Print the CRDs, for a cluster without Volcano

@@ -8,11 +8,11 @@ use anyhow::Result;
 use jiff::SignedDuration;
 
 use super::Refused;
-use super::plugins::{NamedConf, PluginFlags};
+use super::plugins::{NamedConf, PluginFlags, compiler};
 use super::progress::ProgressLine;
 use super::run::Scope;
 use crate::actions::{Options, Scheduler};
-use crate::cluster::{self, Access};
+use crate::cluster::{self, Access, Remote};
 use crate::files;
 use crate::ingest::conf::Conf;
 use crate::ingest::duration;
@@ -89,12 +89,21 @@ impl RunFlags {
                 Refused("--until needs PATHs: a live cluster is not simulated".into()).into()
             );
         }
-        let (library, given) = (self.plugins.library()?, self.given_conf()?);
+        let (mut library, given) = (self.plugins.library()?, self.given_conf()?);
         let mut reading = cluster::read(access, given.is_none())?;
         let found = reading.conf.take().map(|(source, conf)| match conf {
             Ok(conf) => Ok((source, conf)),
             Err(why) => Err(Refused(format!("{source}: {why}; name another conf with --conf"))),
         });
+        match Remote::connect(access)?.download() {
+            Ok(delivered) => {
+                for (plugin, wasm) in delivered.iter().filter(|own| !self.plugins.supplies(&own.0))
+                {
+                    library.add(plugin, wasm, &compiler()?)?;
+                }
+            }
+            Err(error) => tracing::warn!("delivered plugins are left out: {error:#}"),
+        }
         let scheduler = self.start(given.or(found.transpose()?), &library, scope.settings())?;
         Ok(reading.report(scheduler, scope.node_selector.clone(), name))
     }

@@ -31,19 +31,18 @@ fn named_path(text: &str) -> Result<(String, PathBuf), &'static str> {
         .ok_or("expected a name, then =, then a path")
 }
 
+/// This program, as the compiler of plugins.
+pub fn compiler() -> Result<Compiler> {
+    let scoria = std::env::current_exe();
+    Ok(Compiler::new(scoria.context("cannot find this program, to compile plugins with")?))
+}
+
 impl PluginFlags {
     /// The stock plugins, and those of the flags, compiled.
     pub fn library(&self) -> Result<Library> {
-        self.library_with(&[])
-    }
-
-    /// The same with more plugins, which those of the flags override.
-    pub fn library_with(&self, more: &[(String, PathBuf)]) -> Result<Library> {
         let mut library = Library::stock();
-        for (name, file) in more.iter().chain(&self.plugins) {
-            let scoria = std::env::current_exe()
-                .context("cannot find this program, to compile plugins with")?;
-            library.add_file(name, file, &Compiler::new(scoria))?;
+        for (name, file) in &self.plugins {
+            library.add_file(name, file, &compiler()?)?;
         }
         for (name, folder) in &self.data {
             library.grant_data(name, folder);

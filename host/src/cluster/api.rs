@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use http::{Method, Request, StatusCode, header};
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::api::{ListParams, ObjectMeta};
 use kube::client::Body;
 use serde::Deserialize;
 use serde_json::Value;
@@ -139,6 +141,18 @@ impl Api {
 
     pub async fn get_json(&self, path: String) -> Result<Value, Failure> {
         serde_json::from_slice(&self.get(path).await?).map_err(Failure::silence)
+    }
+
+    /// The metadata of the ConfigMaps that a label selector picks, without their content.
+    pub async fn config_map_headers(
+        &self,
+        namespace: &str,
+        selector: &str,
+    ) -> Result<Vec<ObjectMeta>, Failure> {
+        let maps = kube::Api::<ConfigMap>::namespaced(self.client.clone(), namespace);
+        let chosen = ListParams::default().labels(selector);
+        let list = async { maps.list_metadata(&chosen).await.map_err(Failure::silence) };
+        Ok(within(READ_TIME, list).await?.into_iter().map(|map| map.metadata).collect())
     }
 
     /// Starts a read whose answer has no end.

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::conf::Offer;
+use super::plugins::Posting;
 use super::sources::{Key, Topic};
 use super::status::Condition;
 use crate::ingest::conf::Conf;
@@ -27,6 +28,7 @@ pub enum Content {
     Object(Object, Extra),
     Unreadable(Unreadable),
     Conf(Offer),
+    Plugin(Posting),
     Gone,
 }
 
@@ -84,7 +86,11 @@ impl Header {
 impl Change {
     pub fn read(topic: Topic, json: &[u8], specs: &mut SpecPool) -> Self {
         let Topic::Objects(kind) = topic else {
-            return Self { topic, key: Header::of(json).key(), content: read_conf(json) };
+            let content = match topic {
+                Topic::Plugins => Content::Plugin(Posting::read(json)),
+                _ => read_conf(json),
+            };
+            return Self { topic, key: Header::of(json).key(), content };
         };
         match manifest::parse_json(kind, json, specs) {
             Ok(object) => {

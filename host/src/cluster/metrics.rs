@@ -35,6 +35,7 @@ pub struct Metrics {
 pub struct Levels {
     pub is_leader: bool,
     pub is_conf_refused: bool,
+    pub rejected_plugins: usize,
     pub unsettled_binds: usize,
     pub unreadable_objects: usize,
     pub dropped_events: u64,
@@ -115,6 +116,11 @@ impl Metrics {
         let gauges = [
             ("leader", "1 while this replica schedules", levels.is_leader.into()),
             ("conf_refused", "1 while the newest conf is refused", levels.is_conf_refused.into()),
+            (
+                "rejected_plugins",
+                "Plugins whose newest version is rejected",
+                levels.rejected_plugins,
+            ),
             ("pending_pods", "Pods of jobs that wait for a node", waiting().sum::<u32>() as usize),
             ("unsettled_binds", "Binds decided and not yet seen", levels.unsettled_binds),
             ("unreadable_objects", "Objects that are set aside", levels.unreadable_objects),

@@ -17,15 +17,16 @@ use super::engine::{Engine, Input, Readiness};
 use super::mirror::NodeFilter;
 use super::outbox::{Limits, Outbox};
 use super::pace::Pace;
+use super::plugins::{Desk, Folder, Shelf, Supplies};
 use super::server::{self, Address};
 use super::sources::{CONF_MAP, RESOURCES, Source, Topic};
 use super::watch::Watcher;
 use crate::ingest::objects::Kind;
-use crate::sandbox::Library;
+use crate::sandbox::{Compiler, Library};
 use crate::snapshot::Settings;
 
-/// Plugins run on the engine's stack.
-const ENGINE_STACK: usize = 8 << 20;
+/// Plugins run on the stack of the thread that calls them.
+pub(super) const PLUGIN_STACK: usize = 8 << 20;
 
 /// How to run in a cluster.
 #[derive(Clone, Debug)]
@@ -38,6 +39,10 @@ pub struct RunOptions {
     pub conf_file: Option<PathBuf>,
     /// Whether the default conf serves until there is a ConfigMap.
     pub default_conf: bool,
+    /// Compiles the plugins that arrive while it runs.
+    pub compiler: Compiler,
+    /// A folder of plugins to follow.
+    pub plugins_folder: Option<Folder>,
     /// If there are any, only nodes that match one of them are used.
     pub node_filters: Vec<NodeFilter>,
     /// Whether PriorityClasses are read.
@@ -164,12 +169,13 @@ impl Parts {
         let wanted =
             RESOURCES.iter().filter(|r| options.priority_classes || r.kind != Kind::PriorityClass);
         let mut sources: Vec<Source> = wanted.map(|resource| resource.source()).collect();
+        let namespace = options.access.namespace();
+        sources.push(Source::plugins(&namespace));
         let origin = if let Some(file) = options.conf_file.clone() {
             let (origin, engine) = (file.display().to_string(), engine.clone());
             thread::Builder::new().name("conf".into()).spawn(|| conf::follow_file(file, engine))?;
             origin
         } else {
-            let namespace = options.access.namespace();
             sources.push(Source::conf(&namespace));
             format!("ConfigMap {namespace}/{CONF_MAP}")
         };
@@ -181,11 +187,23 @@ impl Parts {
             );
         }
 
+        if let Some(folder) = options.plugins_folder.clone() {
+            let engine = engine.clone();
+            thread::Builder::new().name("folder".into()).spawn(move || folder.follow(&engine))?;
+        }
+        let supplies = Supplies {
+            shelf: Shelf { api: api.clone(), io: Handle::current(), namespace },
+            compiler: options.compiler.clone(),
+            library: library.clone(),
+            engine: engine.clone(),
+            is_dry_run: options.dry_run,
+        };
+        let desk = Desk::new(supplies, options.plugins_folder.as_ref());
         let outbox = Outbox::new(api, Handle::current(), engine.clone(), options.limits, pace);
         let (confs, lagging) = (Confs::new(library, origin), topics.iter().copied().collect());
         let (end, ended) = oneshot::channel();
-        thread::Builder::new().name("engine".into()).stack_size(ENGINE_STACK).spawn(move || {
-            let engine = Engine::new(options, confs, lagging, outbox, report);
+        thread::Builder::new().name("engine".into()).stack_size(PLUGIN_STACK).spawn(move || {
+            let engine = Engine::new(options, confs, desk, lagging, outbox, report);
             _ = end.send(engine.map(|engine| engine.run(&inputs)).map_err(Into::into));
         })?;
         Ok(Self { engine, followers: Followers { topics, catch_up }, readiness, ended })

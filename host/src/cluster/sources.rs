@@ -1,5 +1,6 @@
 //! What is watched, and where the API server keeps it.
 
+use super::plugins::LABEL;
 use crate::ingest::objects::{Kind, Meta, Text};
 
 /// The ConfigMap that holds the conf, unless a file does.
@@ -110,6 +111,7 @@ impl std::fmt::Display for Key {
 pub enum Topic {
     Objects(Kind),
     Conf,
+    Plugins,
 }
 
 /// One collection to list and watch.
@@ -124,6 +126,11 @@ pub struct Source {
 }
 
 impl Source {
+    pub fn plugins(namespace: &str) -> Self {
+        let query = format!("/api/v1/namespaces/{namespace}/configmaps?labelSelector={LABEL}&");
+        Self { topic: Topic::Plugins, name: "plugins", query, optional: false }
+    }
+
     pub fn conf(namespace: &str) -> Self {
         let query = format!(
             "/api/v1/namespaces/{namespace}/configmaps?fieldSelector=metadata.name%3D{CONF_MAP}&"

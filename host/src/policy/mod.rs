@@ -9,7 +9,7 @@ mod votes;
 
 use std::sync::Arc;
 
-pub use memo::{NodeCount, NodeReport, NodeScore, Ranking, ScoreSheet, Watch};
+pub use memo::{Bounds, NodeCount, NodeReport, NodeScore, Ranking, ScoreSheet, Watch};
 pub use order::SortKey;
 pub use panel::FaultRecord;
 pub use victims::{Judgement, Protection};
@@ -50,11 +50,29 @@ impl Policy {
         snapshot: &Arc<Snapshot>,
         remember: bool,
     ) -> Result<Self, LoadError> {
+        let entries = conf.tiers.iter().flatten();
+        let plugins = entries.map(|entry| Plugin::start(library, entry, snapshot));
+        Ok(Self::seat(conf, plugins.collect::<Result<_, _>>()?, remember))
+    }
+
+    /// Puts a plugin in the place of its namesake. `conf` is the one in force. The others keep their
+    /// instances, and all that is remembered of their answers.
+    pub fn swap(&mut self, conf: &Conf, plugin: Plugin, remember: bool) {
+        let Some(place) = self.plugins().iter().position(|own| own.name() == plugin.name()) else {
+            return;
+        };
+        self.panel.faults.retain(|record| record.fault.plugin != *plugin.name());
+        let mut plugins = std::mem::take(&mut self.panel.plugins);
+        plugins[place] = plugin;
+        let old = std::mem::replace(self, Self::seat(conf, plugins, remember));
+        self.panel.faults = old.panel.faults;
+        self.memo.inherit(old.memo, place);
+    }
+
+    fn seat(conf: &Conf, plugins: Vec<Plugin>, remember: bool) -> Self {
         let tiers = conf.tiers.iter().enumerate();
         let entries: Vec<_> =
             tiers.flat_map(|(tier, all)| all.iter().map(move |one| (tier, one))).collect();
-        let plugins = entries.iter().map(|(_, entry)| Plugin::start(library, entry, snapshot));
-        let plugins: Vec<Plugin> = plugins.collect::<Result<_, _>>()?;
         let seats = |family: Family, flag: Option<Flag>| -> Vec<Seat> {
             let enabled = entries.iter().enumerate().filter(|(plugin, (_, entry))| {
                 plugins[*plugin].has(family)
@@ -64,7 +82,7 @@ impl Policy {
         };
         let filters = seats(Family::Filter, Some(Flag::Predicate));
         let scorers = seats(Family::Score, Some(Flag::NodeOrder));
-        Ok(Self {
+        Self {
             memo: Memo::new(&plugins, &filters, &scorers, remember),
             queue_order: seats(Family::Order, Some(Flag::QueueOrder)),
             queue_movers: seats(Family::Order, Some(Flag::QueueOrder)),
@@ -82,12 +100,17 @@ impl Policy {
             reclaim: victims::Bench::new(seats(Family::Evict, Some(Flag::Reclaimable))),
             hold: seats(Family::Hold, None).first().copied(),
             panel: Panel::new(plugins),
-        })
+        }
     }
 
     /// The plugins, in the conf's order.
     pub fn plugins(&self) -> &[Plugin] {
         &self.panel.plugins
+    }
+
+    /// The plugin of this name.
+    pub fn plugin(&self, name: &str) -> Option<&Plugin> {
+        self.plugins().iter().find(|plugin| **plugin.name() == *name)
     }
 
     /// The distinct faults so far, oldest first.

@@ -118,7 +118,6 @@ fn configure(
     linked: &InstancePre<Context>,
     settings: &lifecycle::Settings,
 ) -> Result<(Exports, Description)> {
-    ensure!(exports_family(linked, "lifecycle"), "it does not export {PACKAGE}lifecycle@{VERSION}");
     let instance = linked.instantiate(&mut *store)?;
     macro_rules! family {
         ($family:ident) => {

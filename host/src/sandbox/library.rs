@@ -1,7 +1,7 @@
 //! The plugins that a conf can name: the stock ones, and those that users supply.
 
 use std::collections::BTreeMap;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, LazyLock};
@@ -17,6 +17,7 @@ use super::compiler::Compiler;
 use super::deadline::Ticker;
 use super::engine_config::engine_config;
 use super::imports::Context;
+use super::instance::exports_family;
 use super::{limits, wasi};
 
 struct Stock {
@@ -68,10 +69,30 @@ pub(super) struct Code {
     pub new_resources: Arc<AtomicUsize>,
 }
 
+/// A user's component, ready to start. Its clones share the machine code.
+#[derive(Clone)]
+pub struct Compiled(InstancePre<Context>);
+
+impl Compiled {
+    /// Compiles and links the component of the plugin `name`.
+    pub fn new(name: &str, wasm: &[u8], compiler: &Compiler) -> Result<Self, LoadError> {
+        check_header(name, wasm)?;
+        let linked = compiler.compile(&RUNTIME.engine, wasm).and_then(|component| link(&component));
+        linked.map(Self).map_err(|error| LoadError::new(name, &error))
+    }
+}
+
+/// The bytes of a component's file. It stops just past the limit, which [`check_header`] enforces.
+pub fn read_component(path: &Path) -> io::Result<Vec<u8>> {
+    let (file, mut wasm) = (File::open_ambient(path, ambient_authority())?, Vec::new());
+    file.take(limits::COMPONENT_BYTES + 1).read_to_end(&mut wasm)?;
+    Ok(wasm)
+}
+
 /// Plugins by name.
 #[derive(Clone, Default)]
 pub struct Library {
-    supplied: BTreeMap<String, InstancePre<Context>>,
+    supplied: BTreeMap<String, Compiled>,
     data: BTreeMap<String, PathBuf>,
 }
 
@@ -88,10 +109,26 @@ impl Library {
 
     /// Adds a component, in place of any plugin of that name.
     pub fn add(&mut self, name: &str, wasm: &[u8], compiler: &Compiler) -> Result<(), LoadError> {
-        let compiled = check_header(wasm).and_then(|()| compiler.compile(&RUNTIME.engine, wasm));
-        let linked = compiled.and_then(|component| link(&component));
-        self.supplied.insert(name.into(), linked.map_err(|error| LoadError::new(name, &error))?);
+        self.supplied.insert(name.into(), Compiled::new(name, wasm, compiler)?);
         Ok(())
+    }
+
+    /// A copy with this code for one plugin. With none, only a stock plugin has that name.
+    pub fn with(&self, name: &str, code: Option<Compiled>) -> Self {
+        let mut copy = self.clone();
+        copy.supplied.remove(name);
+        copy.supplied.extend(code.map(|code| (name.into(), code)));
+        copy
+    }
+
+    /// The code that a user has supplied under this name.
+    pub fn supplied(&self, name: &str) -> Option<&Compiled> {
+        self.supplied.get(name)
+    }
+
+    /// Whether a conf can name this plugin.
+    pub fn has(&self, name: &str) -> bool {
+        self.supplied.contains_key(name) || Self::stock_names().any(|stock| stock == name)
     }
 
     /// Adds the component in a file, in place of any plugin of that name.
@@ -105,10 +142,7 @@ impl Library {
             plugin: name.into(),
             message: format!("{}: {message}", path.display()),
         };
-        let mut wasm = Vec::new();
-        File::open_ambient(path, ambient_authority())
-            .and_then(|file| file.take(limits::COMPONENT_BYTES + 1).read_to_end(&mut wasm))
-            .map_err(|error| in_file(&error))?;
+        let wasm = read_component(path).map_err(|error| in_file(&error))?;
         self.add(name, &wasm, compiler).map_err(|error| in_file(&error.message))
     }
 
@@ -120,10 +154,11 @@ impl Library {
     pub(super) fn code(&self, name: &str) -> Result<Code> {
         let stock = STOCK.iter().find(|stock| stock.name == name);
         let linked = match (self.supplied.get(name), stock) {
-            (Some(supplied), _) => supplied.clone(),
+            (Some(supplied), _) => supplied.0.clone(),
             (None, Some(stock)) => link(&stock.load()?)?,
             (None, None) => bail!(
-                "there is no such plugin; the stock plugins are {}, and --plugin NAME=FILE adds one",
+                "there is no such plugin; the stock plugins are {}, and --plugin NAME=FILE adds one, as \
+                 does `scoria plugin push` in a cluster",
                 Self::stock_names().collect::<Vec<_>>().join(", ")
             ),
         };
@@ -144,16 +179,18 @@ impl Stock {
     }
 }
 
-fn check_header(wasm: &[u8]) -> Result<()> {
+/// Refuses at a glance what cannot be the component of the plugin `name`.
+pub fn check_header(name: &str, wasm: &[u8]) -> Result<(), LoadError> {
     let most = limits::COMPONENT_BYTES;
-    ensure!(wasm.len() as u64 <= most, "it is larger than {} MiB", most >> 20);
-    match wasm {
-        [0, b'a', b's', b'm', _, _, 1, 0, ..] => Ok(()),
+    let message = match wasm {
+        _ if wasm.len() as u64 > most => format!("it is larger than {} MiB", most >> 20),
+        [0, b'a', b's', b'm', _, _, 1, 0, ..] => return Ok(()),
         [0, b'a', b's', b'm', ..] => {
-            bail!("it is a core module, not a component; build it for wasm32-wasip2")
+            "it is a core module, not a component; build it for wasm32-wasip2".into()
         }
-        _ => bail!("it is not WebAssembly"),
-    }
+        _ => "it is not WebAssembly".into(),
+    };
+    Err(LoadError { plugin: name.into(), message })
 }
 
 fn link(component: &Component) -> Result<InstancePre<Context>> {
@@ -172,7 +209,12 @@ fn link(component: &Component) -> Result<InstancePre<Context>> {
             "it has the hook family {family:?}, which this version does not call"
         );
     }
-    RUNTIME.linker.instantiate_pre(component)
+    let linked = RUNTIME.linker.instantiate_pre(component)?;
+    ensure!(
+        exports_family(&linked, "lifecycle"),
+        "it does not export {PACKAGE}lifecycle@{VERSION}"
+    );
+    Ok(linked)
 }
 
 #[cfg(test)]

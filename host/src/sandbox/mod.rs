@@ -25,6 +25,6 @@ pub use answers::{
 pub use compiler::{COMPILE_COMMAND, Compiler, serve_compile};
 pub use eviction_hooks::{HoldClaim, Purpose, Stance, Waiter};
 pub use hooks::{Items, Question};
-pub use library::{Library, LoadError};
+pub use library::{Compiled, Library, LoadError, check_header, read_component};
 pub use plugin::{Family, Fault, HookCost, Plugin};
 pub use reads::{AskerReads, DomainCount, Facet, Located, PodReads, Reads, StateReads};

@@ -5,6 +5,7 @@
 #[path = "../../live/harness/mod.rs"]
 pub mod harness;
 
+mod delivery;
 mod field_cases;
 mod peers;
 mod usage;
@@ -24,6 +25,9 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("restart", field_cases::restart),
     ("backlog", field_cases::backlog),
     ("churn", field_cases::churn),
+    ("push", delivery::push),
+    ("swap", delivery::swap),
+    ("reloads", delivery::reloads),
 ];
 
 #[derive(Parser)]

@@ -10,6 +10,12 @@ use crate::probes::Probe;
 
 pub static ARGUMENTS: OnceLock<Arguments> = OnceLock::new();
 
+/// The arguments that stand in for none. A test writes over this text in the component, and so
+/// makes versions that differ under one conf.
+pub fn baked() -> &'static str {
+    black_box("BAKED ARGUMENTS ................................................................")
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Arguments {

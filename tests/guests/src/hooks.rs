@@ -5,7 +5,7 @@ use crate::bindings::exports::scoria::plugin::{
 };
 use crate::bindings::scoria::plugin::types::{Amount, Reach, Refusal};
 use crate::bindings::scoria::plugin::{jobs, nodes, pods};
-use crate::deeds::{ARGUMENTS, Deed, Family, chosen, misbehave};
+use crate::deeds::{ARGUMENTS, Deed, Family, baked, chosen, misbehave};
 
 /// Items in an answer that is too large.
 const HUGE: usize = 4 << 20;
@@ -19,7 +19,8 @@ fn shout() -> String {
 
 impl lifecycle::Guest for Misbehaving {
     fn configure(settings: lifecycle::Settings) -> Result<lifecycle::Description, String> {
-        let arguments = serde_json::from_str(&settings.arguments).map_err(|e| e.to_string())?;
+        let given = if settings.arguments == "{}" { baked() } else { &settings.arguments };
+        let arguments = serde_json::from_str(given).map_err(|e| e.to_string())?;
         ARGUMENTS.get_or_init(|| arguments);
         let notes = match misbehave(Family::Lifecycle, &[]) {
             Some(Deed::Huge) => vec!["x".repeat(HUGE)],

@@ -19,10 +19,13 @@
 mod api;
 mod audit;
 mod cluster;
+#[path = "../../components.rs"]
+pub mod components;
 mod control_plane;
 mod invariants;
 mod kubelet;
 mod objects;
+mod plugins;
 mod process;
 mod proxy;
 mod rbac;
@@ -36,7 +39,8 @@ pub use cluster::Cluster;
 pub use control_plane::{Audit, ControlPlane, crds};
 pub use kubelet::Kubelet;
 pub use objects::*;
-pub use process::{Process, Signal, output_of, scoria};
+pub use plugins::*;
+pub use process::{Process, Signal, free_ports, output_of, scoria};
 pub use proxy::{Call, Fault, Proxy};
 pub use rbac::{Rbac, chart};
 pub use scheduler::Scheduler;

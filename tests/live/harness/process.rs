@@ -42,7 +42,7 @@ fn spawn(command: &mut Command) -> Child {
 }
 
 /// Loopback ports that are free now, all different.
-pub(super) fn free_ports<const N: usize>() -> [u16; N] {
+pub fn free_ports<const N: usize>() -> [u16; N] {
     let listeners = [(); N].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
     listeners.each_ref().map(|listener| listener.local_addr().unwrap().port())
 }

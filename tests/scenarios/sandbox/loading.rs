@@ -23,18 +23,6 @@ fn assert_refused(bytes: &[u8], words: &[&str]) {
     assert_file_refused(file.path(), words);
 }
 
-/// A component that instantiates a core module with these fields, and claims to have a `lifecycle`.
-fn wrapping(fields: &str, version: &str) -> Vec<u8> {
-    let text = format!(
-        r#"(component
-            (core module $m {fields})
-            (core instance (instantiate $m))
-            (instance $lifecycle)
-            (export "scoria:plugin/lifecycle@{version}" (instance $lifecycle)))"#
-    );
-    wat::parse_str(text).unwrap()
-}
-
 #[test]
 fn a_core_module() {
     assert_refused(&wat::parse_str("(module)").unwrap(), &["core module", "wasm32-wasip2"]);
@@ -102,14 +90,7 @@ fn a_start_function_that_hogs() {
 
 #[test]
 fn a_module_that_is_slow_to_compile() {
-    // Each of the nested loops must pass on every local, so the work grows with the square.
-    const SIZE: usize = 2500;
-    let locals = "(local i32) ".repeat(SIZE);
-    let bump = |at| format!("local.get {at} i32.const 1 i32.add local.set {at} ");
-    let body: String = (0..SIZE).map(bump).collect();
-    let (open, close) = ("loop ".repeat(SIZE), "local.get 0 br_if 0 end ".repeat(SIZE));
-    let wasm = wrapping(&format!("(func (export \"f\") {locals} {open} {body} {close})"), "0.1.0");
     let hurried = compiler().with_time_limit(Duration::from_secs(1));
-    let error = Library::stock().add("mine", &wasm, &hurried).unwrap_err();
+    let error = Library::stock().add("mine", &slow_to_compile(), &hurried).unwrap_err();
     assert_mentions(&error.to_string(), &["mine", "more than 1 s of CPU time"]);
 }

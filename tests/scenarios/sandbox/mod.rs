@@ -1,12 +1,13 @@
 //! What the sandbox promises, tried with real components. `tests/guests` is the misbehaving one.
 
+#[path = "../../components.rs"]
+pub mod components;
 mod containment;
 mod examples;
 mod isolation;
 mod loading;
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use scoria_scheduler::sandbox::{Compiler, Library, LoadError};
@@ -15,27 +16,9 @@ use scoria_scheduler::simulator::report::{PodReport, Report};
 use crate::in_process;
 use crate::manifests::{Pod, group_of, plugins};
 use crate::support::{assert_mentions, conf, node, priority_class};
+use components::*;
 
 const FAMILIES: [&str; 7] = ["order", "admit", "gang", "filter", "score", "evict", "hold"];
-const PACKAGES: [&str; 3] = ["misbehaving-guest", "example-cheapest-node", "example-maintenance"];
-
-/// The component of one of [`PACKAGES`]. They are built as the stock plugins are, and beside them,
-/// so that their dependencies are shared.
-fn component(package: &str) -> PathBuf {
-    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
-        let guests = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("guests");
-        let mut cargo = Command::new(env!("CARGO"));
-        cargo.args(["build", "--quiet", "--profile", "guest", "--target", "wasm32-wasip2"]);
-        cargo
-            .arg("--target-dir")
-            .arg(&guests)
-            .args(PACKAGES.map(|name| format!("--package={name}")));
-        cargo.env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=+simd128");
-        assert!(cargo.status().expect("cargo starts").success(), "the guests did not build");
-        guests.join("wasm32-wasip2/guest")
-    });
-    FOLDER.join(package.replace('-', "_")).with_extension("wasm")
-}
 
 /// The value of `--plugin` that loads a package under this name.
 fn plugin_flag(name: &str, package: &str) -> String {

@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use serde_json::{Map, Value};
 
 use crate::actions::{Options, Scheduler};
 use crate::cli::Refused;
+use crate::cli::plugins::compiler;
 use crate::files;
 use crate::ingest::conf::{Conf, PluginEntry};
-use crate::sandbox::{Compiler, Library, Plugin};
+use crate::sandbox::{Library, Plugin};
 
 #[derive(clap::Args)]
 pub struct CandidateFlags {
@@ -50,10 +51,8 @@ impl CandidateFlags {
                 ..PluginEntry::default()
             },
         };
-        let scoria =
-            std::env::current_exe().context("cannot find this program, to compile plugins with")?;
         let mut library = Library::stock();
-        library.add_file(&entry.name, &self.file, &Compiler::new(scoria))?;
+        library.add_file(&entry.name, &self.file, &compiler()?)?;
         if let Some(folder) = &self.data {
             library.grant_data(&entry.name, folder);
         }

@@ -2,7 +2,6 @@
 
 mod inherited;
 
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -11,9 +10,12 @@ use clap::{Arg, ArgAction, ValueEnum};
 use tracing::level_filters::LevelFilter;
 
 use super::Refused;
-use super::plugins::PluginFlags;
-use crate::cluster::{self, Access, Address, Election, Limits, NodeFilter, RunOptions, given};
+use super::plugins::{PluginFlags, compiler};
+use crate::cluster::{
+    self, Access, Address, Election, Folder, Limits, NodeFilter, RunOptions, given,
+};
 use crate::ingest::duration;
+use crate::sandbox::limits::COMPILE_TIME;
 use crate::snapshot::Settings;
 use inherited::Inherited;
 pub use inherited::with_dashes;
@@ -83,9 +85,12 @@ pub struct Arguments {
     disable_default_scheduler_config: bool,
     #[command(flatten)]
     plugins: PluginFlags,
-    /// Load each NAME.wasm in this folder as the plugin NAME
+    /// Load each NAME.wasm in this folder as the plugin NAME, and again when it changes
     #[arg(long, value_name = "DIR")]
     plugins_dir: Option<String>,
+    /// CPU seconds to compile a plugin from a ConfigMap, a registry or that folder
+    #[arg(long, value_name = "SECONDS", default_value_t = COMPILE_TIME.as_secs(), value_parser = clap::value_parser!(u64).range(1..=3600))]
+    plugin_compile_seconds: u64,
     /// Give jobs the priority of their PriorityClass
     #[arg(long, switch = true)]
     priority_class: bool,
@@ -205,11 +210,17 @@ impl Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     arguments.inherited.check()?;
+    let folder = given(&arguments.plugins_dir).map(|folder| {
+        Folder::open(folder.as_ref()).with_context(|| Refused(format!("--plugins-dir {folder:?}")))
+    });
     let options = RunOptions {
         access: arguments.access.clone(),
         settings: arguments.scope.settings(),
         conf_file: given(&arguments.scheduler_conf).map(Into::into),
         default_conf: !arguments.disable_default_scheduler_config,
+        compiler: compiler()?
+            .with_time_limit(Duration::from_secs(arguments.plugin_compile_seconds)),
+        plugins_folder: folder.transpose()?,
         node_filters: arguments.scope.node_selector.clone(),
         priority_classes: arguments.priority_class,
         limits: Limits {
@@ -222,23 +233,5 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         metrics_address: arguments.enable_metrics.then(|| arguments.listen_address.clone()),
         dry_run: arguments.dry_run,
     };
-    let in_folder = given(&arguments.plugins_dir).map(|folder| {
-        components_in(folder.as_ref()).with_context(|| Refused(format!("--plugins-dir {folder:?}")))
-    });
-    let library = arguments.plugins.library_with(&in_folder.transpose()?.unwrap_or_default())?;
-    cluster::run(options, library)
-}
-
-fn components_in(folder: &Path) -> std::io::Result<Vec<(String, PathBuf)>> {
-    let mut components = Vec::new();
-    for entry in std::fs::read_dir(folder)? {
-        let path = entry?.path();
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        if let Some(name) = name.strip_suffix(".wasm") {
-            components.push((name.to_owned(), path));
-        } else if name.ends_with(".so") {
-            tracing::warn!(file = name, "passed over: a plugin must be a WebAssembly component");
-        }
-    }
-    Ok(components)
+    cluster::run(options, arguments.plugins.library()?)
 }

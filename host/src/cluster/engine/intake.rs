@@ -12,9 +12,12 @@ use crate::snapshot::PodId;
 impl Engine {
     pub(super) fn take_change(&mut self, Change { topic, key, content }: Change, now: Instant) {
         let Topic::Objects(kind) = topic else {
-            // When the ConfigMap is deleted, the last good conf stays.
-            if let Content::Conf(offer) = content {
-                self.confs.offer(&mut self.scheduler, offer);
+            match content {
+                Content::Conf(offer) => self.confs.offer(&mut self.scheduler, offer),
+                Content::Plugin(posting) => self.desk.post(key.name, Some(posting)),
+                _ if topic == Topic::Plugins => self.desk.post(key.name, None),
+                // When the conf's ConfigMap is deleted, the last good conf stays.
+                _ => {}
             }
             return;
         };
@@ -34,7 +37,7 @@ impl Engine {
                 }
             }
             Content::Unreadable(what) => self.set_aside(kind, &key, what),
-            Content::Gone | Content::Conf(_) => {
+            Content::Gone | Content::Conf(_) | Content::Plugin(_) => {
                 self.mirror.remove(self.scheduler.snapshot_mut(), kind, &key)
             }
         }

@@ -19,6 +19,7 @@ use super::evictor::Evictor;
 use super::metrics::{Levels, Metrics};
 use super::mirror::Mirror;
 use super::outbox::{Outbox, Rank, Reply};
+use super::plugins::{Desk, Request};
 use super::process::RunOptions;
 use super::provisioning::Provisioning;
 use super::sources::Topic;
@@ -42,6 +43,7 @@ pub enum Input {
     Current(Topic, bool),
     /// What the conf's file holds.
     Conf(Offer),
+    Plugins(Request),
     Lead,
     Reply(Reply),
     Scrape(oneshot::Sender<String>),
@@ -60,6 +62,7 @@ enum Role {
 pub struct Engine {
     scheduler: Scheduler,
     confs: Confs,
+    desk: Desk,
     mirror: Mirror,
     binder: Binder,
     provisioning: Provisioning,
@@ -84,6 +87,7 @@ impl Engine {
     pub fn new(
         options: RunOptions,
         confs: Confs,
+        desk: Desk,
         topics: HashSet<Topic>,
         outbox: Outbox,
         readiness: watch::Sender<Readiness>,
@@ -96,6 +100,7 @@ impl Engine {
         Ok(Self {
             scheduler: Scheduler::new(&Conf::default(), &Library::stock(), core)?,
             confs,
+            desk,
             mirror: Mirror::new(options.node_filters),
             binder: Binder::default(),
             provisioning: Provisioning::default(),
@@ -126,6 +131,9 @@ impl Engine {
             for input in first.into_iter().chain(inputs.try_iter()).take(BATCH) {
                 self.take(input, now);
             }
+            if !self.lagging.contains(&Topic::Plugins) {
+                self.desk.brief(&mut self.confs, &mut self.scheduler, self.role == Role::Leader);
+            }
             self.report_readiness();
             self.act();
             let in_flight = self.outbox.in_flight(Rank::Bind);
@@ -153,6 +161,9 @@ impl Engine {
                 }
             }
             Input::Conf(offer) => self.confs.offer(&mut self.scheduler, offer),
+            Input::Plugins(request) => {
+                self.desk.take(request, &mut self.confs, &mut self.scheduler)
+            }
             Input::Lead if self.role == Role::Standby => self.role = Role::Leader,
             Input::Lead => {}
             Input::Reply(reply) => self.take_reply(reply, now),
@@ -172,6 +183,10 @@ impl Engine {
         if self.may_decide() && !std::mem::replace(&mut self.has_resumed, true) {
             self.scheduler.restore_nominations();
         }
+        if self.may_decide() {
+            // Before the cycle, so that a shadow sees pods while they wait.
+            self.desk.run_shadows(&self.scheduler);
+        }
         if self.may_decide()
             && self.cycle_due(Instant::now()).is_some_and(|at| at <= Instant::now())
         {
@@ -188,10 +203,11 @@ impl Engine {
         if self.review_due(now).is_some_and(|at| at <= now) {
             self.status.review(&mut self.scheduler, &mut self.mirror, now);
         }
+        self.desk.look_for_faults(&self.scheduler);
     }
 
     fn may_decide(&self) -> bool {
-        self.role == Role::Leader && self.confs.is_loaded && self.lagging.is_empty()
+        self.role == Role::Leader && self.confs.is_loaded() && self.lagging.is_empty()
     }
 
     fn volumes_due(&self, now: Instant) -> Option<Instant> {
@@ -214,7 +230,8 @@ impl Engine {
     }
 
     fn next_wake(&self, now: Instant) -> Option<Instant> {
-        let cycle = self.cycle_due(now).filter(|_| self.may_decide());
+        let turns = [self.cycle_due(now), self.desk.shadow_due(self.scheduler.snapshot())];
+        let cycle = turns.into_iter().flatten().min().filter(|_| self.may_decide());
         let deadline = if let Role::Stopping(deadline) = self.role { Some(deadline) } else { None };
         [cycle, self.volumes_due(now), self.next_write_due(now), self.review_due(now), deadline]
             .into_iter()
@@ -228,8 +245,8 @@ impl Engine {
             return;
         }
         let state = match &self.confs.refusal {
-            Some(why) if !self.confs.is_loaded => Err(format!("the conf is refused: {why}")),
-            _ if self.confs.is_loaded && self.lagging.is_empty() => Ok(()),
+            Some(why) if !self.confs.is_loaded() => Err(format!("the conf is refused: {why}")),
+            _ if self.confs.is_loaded() && self.lagging.is_empty() => Ok(()),
             _ => return,
         };
         if state.is_ok() {
@@ -242,6 +259,7 @@ impl Engine {
         let levels = Levels {
             is_leader: self.role == Role::Leader,
             is_conf_refused: self.confs.refusal.is_some(),
+            rejected_plugins: self.desk.rejected(),
             unsettled_binds: self.binder.unsettled(),
             unreadable_objects: self.mirror.unreadable_count(),
             dropped_events: self.events.dropped,

@@ -20,6 +20,7 @@ use std::sync::Arc;
 
 pub use ranking::{Ranking, Watch};
 pub use report::{NodeCount, NodeReport, NodeScore, ScoreSheet};
+pub use scaling::Bounds;
 
 use super::Policy;
 use super::panel::Seat;
@@ -84,6 +85,14 @@ impl Memo {
             keys: Default::default(),
             asked_rows: Vec::new(),
         }
+    }
+
+    /// Takes over what `old` remembers of every plugin but one.
+    pub fn inherit(&mut self, old: Self, changed: usize) {
+        self.start_over(old.rows);
+        (self.reads, self.tick) = (old.reads, old.tick);
+        Slot::inherit(&mut self.checks, old.checks, changed);
+        Slot::inherit(&mut self.terms, old.terms, changed);
     }
 
     fn caches(&mut self) -> impl Iterator<Item = &mut dyn Budgeted> {

@@ -10,8 +10,10 @@ pub struct Bounds {
 }
 
 impl Bounds {
+    /// Those of no node.
     pub const NONE: Self = Self { min: f64::INFINITY, max: f64::NEG_INFINITY };
 
+    /// Those of one node.
     pub fn of(value: f64, scale: Scale) -> Self {
         if scale == Scale::Mirrored && value < 0.0 {
             Self::NONE
@@ -20,6 +22,7 @@ impl Bounds {
         }
     }
 
+    /// Those of both sets of nodes.
     pub fn join(self, other: Self) -> Self {
         Self {
             min: if other.min < self.min { other.min } else { self.min },

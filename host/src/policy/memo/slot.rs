@@ -62,6 +62,13 @@ impl<E: Remembered + Used> Slot<E> {
         Self { plugin, index: index as u32, reads, was_uniform: true, cache }
     }
 
+    /// Both lists have the same slots in the same order, but for those of the plugin `changed`.
+    pub fn inherit(slots: &mut [Self], old: Vec<Self>, changed: usize) {
+        let old = old.into_iter().filter(|slot| slot.plugin != changed);
+        let new = slots.iter_mut().filter(|slot| slot.plugin != changed);
+        new.zip(old).for_each(|(slot, old)| *slot = old);
+    }
+
     /// Makes `entry` hold for the nodes of `wanted`, which is lent and comes back unchanged.
     #[inline]
     pub fn refresh(
