@@ -4,6 +4,7 @@ mod command_line;
 mod conf_flags;
 mod eviction;
 mod field_cases;
+mod fuzz;
 mod gangs;
 mod in_process;
 mod manifests;
