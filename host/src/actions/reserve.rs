@@ -356,6 +356,14 @@ impl Scheduler {
             && self.policy.may_borrow(&self.snapshot, holder, expected, borrower)
     }
 
+    /// Whether room that is freed on a node would go to the holder.
+    pub(super) fn is_held(&self, node: NodeId) -> bool {
+        self.reservations.holder.is_some_and(|holder| {
+            self.snapshot.jobs[holder].claims > 0
+                && self.reservations.records[&holder].nodes.contains(&node)
+        })
+    }
+
     /// Runs `work` without the hold, if that is the job's own or one that it may use.
     pub(super) fn with_hold_lifted_for<T>(
         &mut self,

@@ -107,3 +107,18 @@ fn a_hold_takes_only_the_nodes_of_one_placement() {
         assert_eq!(starts, [Some(400), Some(3901)]);
     });
 }
+
+#[test]
+fn nothing_is_evicted_for_a_holder_by_a_job_that_may_not_use_its_room() {
+    let spec = "value: 9, preemptionPolicy: Never";
+    let polite = object("scheduling.k8s.io/v1", "PriorityClass", "polite", "", spec);
+    let weak = ["a", "b", "c", "d"].map(|name| workload(name, 1, 1).class("low"));
+    let later = [
+        workload("holder", 1, 3).class("polite").at(1),
+        workload("urgent", 1, 1).class("high").at(1200),
+    ];
+    let setting = [conf_with("preempt", "", "{name: reserve}"), cluster(&[4]), polite];
+    in_both_forms(&setting, &[&weak[..], &later].concat(), |report| {
+        assert_eq!((report.evicted().len(), report.running(["urgent", "holder"])), (1, [1, 0]));
+    });
+}

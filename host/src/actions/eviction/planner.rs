@@ -122,7 +122,8 @@ impl Scheduler {
         wanted: u32,
     ) -> Option<Reverse<(Cost, u32, NodeId)>> {
         let request = &self.snapshot.pods[pod].request;
-        let in_reach = removal.offers.can_reach(&self.snapshot, node, request);
+        let in_reach =
+            removal.offers.can_reach(&self.snapshot, node, request) && !self.is_held(node);
         let (cost, _) = in_reach
             .then(|| removal.appraiser(&self.snapshot, wanted).choose(node, request, &[]))??;
         Some(Reverse((cost, self.snapshot.nodes.name_order().ranks[node.index()], node)))
