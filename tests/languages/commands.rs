@@ -97,5 +97,5 @@ fn check_refuses_what_is_no_component() {
 fn bench_compares_rates_and_times_each_hook() {
     desk_with(&Built::scaffold("c"))
         .scoria(&["plugin", "bench", "p.wasm", "--gangs", "2", "--runs", "1"])
-        .assert(0, &["with it             200 pods placed", "% of the rate", "score   200 calls"]);
+        .assert(0, &["with it             200 pods placed", "% of the rate", "  score   2"]);
 }

@@ -35,26 +35,10 @@ mod earliest_deadline {
 mod maintenance_window {
     use super::*;
 
-    const NAME: &str = "maintenance-window";
-
     #[test]
     fn js() {
         let expected = ["long-worker-0 node-a 10800", "short-worker-0 node-a 0"];
-        assert_eq!(placements(&run(NAME, "js")), expected);
-    }
-
-    /// Only the first call fetches the annotations. Later ones depend on them just as much.
-    #[test]
-    fn js_with_a_window_that_is_cancelled() {
-        let cluster = read(NAME, "cluster.yaml")
-            .replace("activeDeadlineSeconds: 3600", "activeDeadlineSeconds: 9000")
-            + "---
-apiVersion: v1
-kind: Node
-metadata: {name: node-a, annotations: {scoria.sh/submit-at: 10m}}
-status: {allocatable: {cpu: '8', memory: 64Gi, pods: '110'}}";
-        let report = Built::example(NAME, "js").simulate(&read(NAME, "conf.yaml"), &cluster);
-        assert_eq!(placements(&report), ["long-worker-0 node-a 600", "short-worker-0 node-a 600"]);
+        assert_eq!(placements(&run("maintenance-window", "js")), expected);
     }
 }
 

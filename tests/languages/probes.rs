@@ -201,6 +201,21 @@ fn hold_keeps_room_and_lends_it(language: &str) {
     );
 }
 
+for_each_language!(an_annotation_that_was_kept_still_wakes_a_job: c);
+
+/// The call for `a` fetches the column. The call for `b` only finds that it is still current.
+fn an_annotation_that_was_kept_still_wakes_a_job(language: &str) {
+    let documents = [
+        node("n", 2, "annotations: {state: hot}", ""),
+        node("n", 2, "annotations: {state: mild, scoria.sh/submit-at: 1m}", ""),
+        cpu_job("a", 1, 1, "avoids: cold", ""),
+        cpu_job("b", 1, 1, "avoids: hot", ""),
+    ];
+    let conf = "actions: allocate\ntiers: [{plugins: [{name: avoider}]}]";
+    let report = Built::fixture("avoider", language).simulate(conf, &documents.join("\n---\n"));
+    assert_eq!(placements(&report), ["a-0 n 0", "b-0 n 60"]);
+}
+
 /// The plugin by itself, and a cluster with one job.
 fn alone(built: &Built, entry: &PluginEntry, nodes: usize) -> (Plugin, Arc<Snapshot>, JobId) {
     let job = workloads::job("job-1", 1, &workloads::requests(1000, 64, 0), &json!({}));

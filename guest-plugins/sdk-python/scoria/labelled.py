@@ -1,13 +1,12 @@
 """What pods, jobs and queues have in common."""
 
 from types import ModuleType
-from typing import ClassVar
 
 
 class Labelled:
     """An object that lasts for one call. Each fact is fetched when it is first asked for."""
 
-    _host: ClassVar[ModuleType]
+    _host: ModuleType
 
     def __init__(self, id: int) -> None:
         self.id = id

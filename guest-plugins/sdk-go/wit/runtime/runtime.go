@@ -47,13 +47,19 @@ func procPin() int
 //go:linkname procUnpin runtime.procUnpin
 func procUnpin()
 
-// A collection that ends in here would read the clock, and no import may be called while the host
-// is allocating. A pinned goroutine neither starts a collection nor helps with one.
+//go:wasmimport wasi_snapshot_preview1 adapter_monotonic_clock_set_paused
+func pauseMonotonicClock(paused bool)
+
+// The host may not be called while it is allocating, and Go's allocator reads both clocks: the wall
+// clock when a collection ends, and the monotonic one when the heap grows. A pinned goroutine neither
+// starts a collection nor helps with one, and a paused clock is answered by the WASI adapter.
 //
 //go:wasmexport cabi_realloc
 func allocateForHost(old unsafe.Pointer, oldSize, align, size uintptr) unsafe.Pointer {
 	procPin()
+	pauseMonotonicClock(true)
 	memory := Allocate(&incoming, size, align)
+	pauseMonotonicClock(false)
 	procUnpin()
 	incomingBytes += size
 	copy(unsafe.Slice((*byte)(memory), size), unsafe.Slice((*byte)(old), oldSize))

@@ -7,18 +7,17 @@ use anyhow::{Result, ensure};
 use jiff::SignedDuration;
 
 use super::candidate::{Candidate, CandidateFlags};
+use crate::actions::Scheduler;
 use crate::cli::Refused;
 use crate::cli::offline::EXAMPLE;
 use crate::cli::page::{Page, counted, span};
 use crate::files::{self, Input};
 use crate::ingest::conf::{Action, Conf, Flag};
+use crate::ingest::job::Job;
 use crate::sandbox::Family;
 use crate::simulator::Simulation;
 use crate::simulator::report::{PodReport, Report};
 use crate::workloads;
-
-/// A plugin that lets jobs evict one another in turn must not keep a run going for ever.
-const RUN_TIME: SignedDuration = SignedDuration::from_hours(24);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -54,6 +53,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     ensure!(!families.is_empty(), Refused(format!("{file} exports no family of hooks")));
 
     let mut conf = candidate.conf();
+    // Asking afresh also plans a hold afresh, so with one the two runs would differ by themselves.
+    for holder in started.policy().plugins().iter().skip(1).filter(|one| one.has(Family::Hold)) {
+        conf.tiers.iter_mut().for_each(|tier| tier.retain(|entry| *entry.name != **holder.name()));
+    }
     if plugin.has(Family::Evict) || plugin.has(Family::Order) {
         conf.actions.extend([Action::Preempt, Action::Reclaim]);
     }
@@ -115,10 +118,7 @@ impl Findings {
         input: &Input,
     ) -> Result<()> {
         let mut report = |checking| -> Result<Report> {
-            let scheduler = candidate.start(conf, checking)?;
-            let mut simulation =
-                Simulation::new(scheduler, input.objects.clone(), input.jobs.clone())?;
-            simulation.run(Some(RUN_TIME), &mut |_| {});
+            let simulation = simulate(candidate.start(conf, checking)?, input)?;
             let plugin = Candidate::within(simulation.scheduler());
             for family in Family::ALL {
                 *self.calls.entry(family).or_default() += plugin.cost(family).calls;
@@ -136,6 +136,8 @@ impl Findings {
         // A hook that faults is rested, and when depends on how often it was called.
         if !faults.is_empty() {
             outcome += "; it faulted";
+        } else if self.calls[&Family::Hold] > 0 {
+            outcome += "; not compared, as it decides on holds";
         } else if let Some(difference) = first_difference(&remembered, &afresh) {
             self.misled = true;
             outcome = difference;
@@ -143,6 +145,22 @@ impl Findings {
         self.runs.push([name.into(), outcome]);
         Ok(())
     }
+}
+
+/// A plugin may let jobs evict one another for ever. So a run ends after a day, or once it has
+/// placed twice as many pods as there are.
+fn simulate(scheduler: Scheduler, input: &Input) -> Result<Simulation> {
+    let pods = input.objects.len() as u64 + input.jobs.iter().map(Job::pod_count).sum::<u64>();
+    let mut simulation = Simulation::new(scheduler, input.objects.clone(), input.jobs.clone())?;
+    let mut placed = 0;
+    for minute in 0..=24 * 60 {
+        let until = SignedDuration::from_mins(minute);
+        simulation.run(Some(until), &mut |progress| placed = progress.placed);
+        if placed > 2 * pods {
+            break;
+        }
+    }
+    Ok(simulation)
 }
 
 /// The earliest pod that the two runs treated differently.

@@ -9,11 +9,13 @@ use crate::sandbox::bindings::{candidates, nodes};
 use crate::sandbox::reads::DomainCount;
 use crate::snapshot::{NodeEntry, NodeId, Nodes, ResourceId, Stamp, TextColumn};
 
-/// Which usage columns an instance holds, and how current they are.
+/// Which columns an instance may hold, and how current those of usage are.
 #[derive(Debug, Default)]
 pub struct Mirror {
     resources: Vec<ResourceId>,
     stamp: Stamp,
+    /// It may have kept some, and then reads them by calling only `revision`.
+    annotations: bool,
 }
 
 impl Mirror {
@@ -85,6 +87,7 @@ impl Context {
 
 impl nodes::Host for Context {
     fn revision(&mut self) -> Result<nodes::Layout> {
+        self.reads.state.node_details |= self.mirror.annotations;
         let nodes = self.node_specs()?;
         Ok(nodes::Layout { revision: nodes.spec_trail.latest(), rows: nodes.rows() as u32 })
     }
@@ -115,6 +118,7 @@ impl nodes::Host for Context {
     }
 
     fn annotation(&mut self, key: String) -> Result<Vec<u32>> {
+        self.mirror.annotations = true;
         Ok(self.node_details()?.annotation(check_name(&key)?).rows.clone())
     }
 
