@@ -205,7 +205,7 @@ impl Scheduler {
     /// Wakes the jobs for which the committed changes may matter.
     fn spread_news(&mut self) {
         while self.snapshot.news.any {
-            let mut news = std::mem::take(&mut self.snapshot_mut().news);
+            let news = std::mem::take(&mut self.snapshot_mut().news);
             self.evictors.hear(&news, &self.snapshot);
             self.prospects.hear(&news, self.snapshot.now);
             self.reservations.hear(&news, self.snapshot.now);
@@ -215,8 +215,10 @@ impl Scheduler {
                     self.nominations.remove(job);
                 }
             }
-            news.upheaval |= self.options.checking;
             self.waitlist.hear(&news, &self.snapshot);
+            if self.options.checking {
+                self.waitlist.wake_for_checking();
+            }
         }
     }
 }

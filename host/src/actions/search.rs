@@ -91,6 +91,7 @@ impl Scheduler {
         let gang = Gang { classes: &classes, ties: &ties, placed: vec![0; classes.len()] };
         let found = self.backtrack(trial, gang, lack, statement)?;
         if !found {
+            trial.triggers.gave_up |= trial.effort <= 0;
             statement.undo_to(edit(&mut self.snapshot), start);
         }
         Ok(found)

@@ -21,6 +21,8 @@ pub struct Triggers {
     /// A node that a pod has left having this much free.
     pub room: Option<Amounts>,
     pub watch: Watch,
+    /// A search ran out of effort, so the job may have a placement all the same.
+    pub gave_up: bool,
 }
 
 impl Triggers {
@@ -46,6 +48,7 @@ struct BackOff {
 struct Filed {
     groups: Vec<GroupId>,
     timers: Vec<Timestamp>,
+    gave_up: bool,
 }
 
 /// The jobs of some actions.
@@ -124,7 +127,8 @@ impl Waitlist {
     /// Adds to whatever another action has left the job waiting for.
     pub fn sleep(&mut self, job: JobId, triggers: Triggers) {
         let Triggers { easing, room, watch, .. } = triggers;
-        let Filed { groups, timers } = self.asleep.entry(job).or_default();
+        let Filed { groups, timers, gave_up } = self.asleep.entry(job).or_default();
+        *gave_up |= triggers.gave_up;
         for group in watch.groups {
             self.on_group.entry(group).or_default().insert(job);
             groups.push(group);
@@ -194,8 +198,17 @@ impl Waitlist {
         woken.into_iter().for_each(|job| self.wake(job));
     }
 
+    /// Wakes each job that is sure to fail again, to check that it does. One whose search gave up is
+    /// left, since any change at all might lead that search elsewhere.
+    pub fn wake_for_checking(&mut self) {
+        let sure =
+            self.asleep.iter().filter(|(job, filed)| !filed.gave_up && self.fault(**job).is_none());
+        let sure: Vec<JobId> = sure.map(|(job, _)| *job).collect();
+        sure.into_iter().for_each(|job| self.wake(job));
+    }
+
     fn unfile(&mut self, job: JobId) {
-        let Some(Filed { groups, timers }) = self.asleep.remove(&job) else { return };
+        let Some(Filed { groups, timers, .. }) = self.asleep.remove(&job) else { return };
         self.backlog.leave(job);
         for group in groups {
             let waiters = self.on_group.entry(group).or_default();
