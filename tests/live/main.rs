@@ -14,5 +14,7 @@ mod faults;
 mod field_cases;
 mod operation;
 mod preservation;
+#[path = "../seeds.rs"]
+mod seeds;
 mod status;
 mod volumes;

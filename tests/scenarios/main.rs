@@ -13,6 +13,8 @@ mod predicates;
 mod properties;
 mod sandbox;
 mod scores;
+#[path = "../seeds.rs"]
+mod seeds;
 mod shares;
 mod simulated_time;
 mod stock_plugins;

@@ -29,10 +29,7 @@ const REFUSALS: &[&str] = &[
 ];
 
 fn seeds() -> Range<u64> {
-    let Ok(text) = std::env::var("SCORIA_TEST_SEEDS") else { return 0..4 };
-    let bounds =
-        text.split_once("..").and_then(|(from, to)| Some(from.parse().ok()?..to.parse().ok()?));
-    bounds.expect("SCORIA_TEST_SEEDS must be like 10..50")
+    crate::seeds::from_variable("SCORIA_TEST_SEEDS", 4)
 }
 
 /// A resource that only this node has. Asking for it aims a pod at the node and, unlike a

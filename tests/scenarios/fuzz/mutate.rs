@@ -1,13 +1,12 @@
 //! Makes inputs by damaging good ones.
 
-use std::ops::Range;
 use std::panic::{RefUnwindSafe, catch_unwind};
 
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-const SEEDS: Range<u64> = 0..1500;
+const SEEDS: u64 = 1500;
 
 #[rustfmt::skip]
 const MARKS: &[&str] = &[
@@ -41,10 +40,7 @@ fn mutate(text: &mut String, random: &mut StdRng) {
 /// Runs `target`, which says whether it accepts a text, on the samples and on damaged copies.
 pub fn fuzz(samples: &[&str], target: impl Fn(&str) -> bool + RefUnwindSafe) {
     samples.iter().for_each(|sample| assert!(target(sample), "a sample is refused: {sample}"));
-    let seeds = std::env::var("SCORIA_FUZZ_SEEDS").map_or(SEEDS, |range| {
-        let (first, last) = range.split_once("..").expect("FIRST..LAST");
-        first.parse().unwrap()..last.parse().unwrap()
-    });
+    let seeds = crate::seeds::from_variable("SCORIA_FUZZ_SEEDS", SEEDS);
     let mut outcomes = [0, 0];
     for seed in seeds {
         let mut random = StdRng::seed_from_u64(seed);

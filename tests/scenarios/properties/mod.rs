@@ -7,8 +7,8 @@ mod generator;
 mod oracle;
 mod world;
 
+use std::fs;
 use std::ops::Range;
-use std::{env, fs};
 
 use rand::SeedableRng;
 use rand::rngs::StdRng;
@@ -67,9 +67,7 @@ fn check(case: &Case, seed: u64, tally: &mut Tally) -> Result<(), String> {
 }
 
 fn seeds(count: u64) -> Range<u64> {
-    let Ok(given) = env::var("SCORIA_SEEDS") else { return 0..count };
-    let (from, to) = given.split_once("..").expect("SCORIA_SEEDS is FROM..TO");
-    from.parse().expect("a first seed")..to.parse().expect("a last seed")
+    crate::seeds::from_variable("SCORIA_SEEDS", count)
 }
 
 fn check_all(name: &str, count: u64, size: &Size) {
