@@ -45,7 +45,7 @@ pub struct Options {
     /// Which pods are its own.
     pub settings: Settings,
     /// Remember no answer, and retry every waiting job after every change. This is much slower,
-    /// and gives the same decisions unless a plugin misleads the memo.
+    /// and gives the same decisions, holds aside, unless a plugin misleads the memo.
     pub checking: bool,
     /// How often a job that a fault holds is tried again by the clock. `None` is for ever.
     pub fault_retries: Option<u32>,

@@ -37,7 +37,7 @@ pub struct RunFlags {
     /// Stop at this simulated time, such as 90s or 1h30m
     #[arg(long, value_name = "DURATION", value_parser = end_time)]
     until: Option<SignedDuration>,
-    /// Ask the plugins everything afresh. It is slow, and should decide the same
+    /// Ask the plugins everything afresh. It is slow, and should decide the same, holds aside
     #[arg(long)]
     no_memo: bool,
 }
