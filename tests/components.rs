@@ -48,3 +48,10 @@ pub fn slow_to_compile() -> Vec<u8> {
     let (open, close) = ("loop ".repeat(SIZE), "local.get 0 br_if 0 end ".repeat(SIZE));
     wrapping(&format!("(func (export \"f\") {locals} {open} {body} {close})"), "0.1.0")
 }
+
+/// A component with one of its strings replaced by another of the same length.
+pub fn patched(mut wasm: Vec<u8>, old: &str, new: &str) -> Vec<u8> {
+    let at = memchr::memmem::find(&wasm, old.as_bytes()).expect("the string is in the component");
+    wasm[at..][..new.len()].copy_from_slice(new.as_bytes());
+    wasm
+}

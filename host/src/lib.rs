@@ -14,5 +14,6 @@ pub mod policy;
 pub mod sandbox;
 pub mod simulator;
 pub mod snapshot;
+pub mod study;
 pub mod toolchain;
 pub mod workloads;

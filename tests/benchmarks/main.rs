@@ -7,6 +7,7 @@ mod languages;
 mod latency;
 mod process;
 mod volumes;
+mod what_if;
 mod workloads;
 
 use process::Inputs;
@@ -29,7 +30,9 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("example", example),
     ("languages", languages::scaffolds),
     ("queue-tree", eviction::queue_tree),
+    ("report", what_if::open_a_large_report),
     // These run in this process, so they come last: a child starts with its parent's peak memory.
+    ("snapshot", what_if::load_a_snapshot),
     ("latency", latency::one_new_pod),
     ("plan", eviction::plan_for_a_large_gang),
     ("unrelated", eviction::unrelated_change),

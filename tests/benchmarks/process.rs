@@ -52,7 +52,7 @@ pub fn simulate(arguments: &[&OsStr]) -> Run {
 }
 
 /// One file, shaped as `kubectl get` prints a list. It is left in the target folder, for a profiler.
-pub struct Inputs(PathBuf);
+pub struct Inputs(pub PathBuf);
 
 impl Inputs {
     pub fn write(name: &str, format: Format, objects: impl Iterator<Item = Value>) -> Self {

@@ -16,5 +16,6 @@ mod operation;
 mod preservation;
 #[path = "../seeds.rs"]
 mod seeds;
+mod snapshot;
 mod status;
 mod volumes;

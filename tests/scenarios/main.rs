@@ -11,6 +11,7 @@ mod manifests;
 mod messages;
 mod predicates;
 mod properties;
+mod reference;
 mod sandbox;
 mod scores;
 #[path = "../seeds.rs"]
@@ -22,3 +23,4 @@ mod support;
 mod volcano_jobs;
 mod volumes;
 mod walkthroughs;
+mod what_if;

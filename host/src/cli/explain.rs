@@ -24,7 +24,7 @@ pub struct Arguments {
     /// A Volcano Job, a PodGroup or a pod
     #[arg(value_name = "[NAMESPACE/]JOB")]
     job: String,
-    /// YAML or JSON files, folders, or - for standard input [default: the live cluster]
+    /// YAML or JSON files, folders, a snapshot, or - for standard input [default: the live cluster]
     #[arg(value_name = "PATH", conflicts_with_all = ["Access", "Scope"])]
     paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -61,7 +61,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (report, end) = if arguments.paths.is_empty() {
         (arguments.run.inspect(&arguments.access, &arguments.scope, name)?, Moment::Now)
     } else {
-        let report = arguments.run.simulate(&arguments.paths, Some(name))?.report;
+        let report = arguments.run.simulate(&arguments.paths, name)?.report;
         let end = Moment::End(report.ended_at.0);
         (report, end)
     };

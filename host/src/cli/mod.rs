@@ -1,9 +1,13 @@
 //! The command line: one file for each command.
 
+mod compare;
+mod completions;
 mod conf;
 mod crds;
 mod differences;
 mod explain;
+mod figures;
+mod html;
 mod offline;
 mod page;
 mod plugin;
@@ -11,12 +15,13 @@ mod plugins;
 mod progress;
 mod run;
 mod simulate;
+mod snapshot;
 mod summary;
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
 use crate::cluster::AccessError;
@@ -41,6 +46,10 @@ enum Command {
     Simulate(simulate::Arguments),
     /// Say why a job waits, or why its pods got their nodes
     Explain(explain::Arguments),
+    /// Run two confs or plugin versions on one input, and show what differs
+    Compare(compare::Arguments),
+    /// Save the live cluster to a file, which simulate, explain and compare take as a PATH
+    Snapshot(snapshot::Arguments),
     /// Schedule a cluster, in place of Volcano's scheduler
     Run(Box<run::Arguments>),
     /// Work with a scheduler conf
@@ -51,6 +60,11 @@ enum Command {
     Plugin(plugin::Command),
     /// Print the CRDs, for a cluster without Volcano
     Crds,
+    /// Print the script that makes a shell complete these commands
+    Completions {
+        /// The shell that will source it
+        shell: clap_complete::Shell,
+    },
     #[command(name = COMPILE_COMMAND, hide = true)]
     Compile,
 }
@@ -59,6 +73,11 @@ enum Command {
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 struct Refused(String);
+
+/// Every command and flag.
+pub fn definition() -> clap::Command {
+    Cli::command()
+}
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
@@ -70,6 +89,9 @@ pub fn main() -> ExitCode {
     let outcome = match command {
         Command::Simulate(arguments) => simulate::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
+        Command::Compare(arguments) => compare::run(&arguments),
+        Command::Snapshot(arguments) => snapshot::run(&arguments),
+        Command::Completions { shell } => completions::run(shell),
         Command::Run(arguments) => run::run(&arguments),
         Command::Conf(command) => conf::run(&command),
         Command::Plugin(command) => plugin::run(&command),

@@ -1,4 +1,4 @@
-//! Runs the scheduler without effect, as `simulate` and `explain` both do.
+//! Runs the scheduler without effect, as `simulate`, `explain` and `compare` do.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -13,33 +13,66 @@ use super::progress::ProgressLine;
 use super::run::Scope;
 use crate::actions::{Options, Scheduler};
 use crate::cluster::{self, Access, Remote};
-use crate::files;
+use crate::files::saved::Saved;
+use crate::files::{self, Input};
 use crate::ingest::conf::Conf;
 use crate::ingest::duration;
 use crate::ingest::manifest::Printable;
 use crate::sandbox::Library;
-use crate::simulator::Simulation;
+use crate::simulator::history::History;
 use crate::simulator::report::{Report, WallTime};
+use crate::simulator::{Progress, Simulation};
 use crate::snapshot::Settings;
 
 pub const EXAMPLE: &str = include_str!("../../../examples/clusters/gpu-cluster.yaml");
 
 /// A plugin that always fails must not keep a run going for ever.
 const FAULT_RETRIES: u32 = 2;
+const DEFAULT_CONF: &str = "the default conf";
 
 #[derive(clap::Args)]
 pub struct RunFlags {
     /// The scheduler's conf, bare or in its ConfigMap [default: one among the inputs, else Scoria's]
     #[arg(long, value_name = "FILE")]
-    conf: Option<PathBuf>,
+    pub conf: Option<PathBuf>,
     #[command(flatten)]
-    plugins: PluginFlags,
+    pub plugins: PluginFlags,
+    #[command(flatten)]
+    pub course: Course,
+}
+
+/// How a run goes, whatever its policy.
+#[derive(Clone, Copy, clap::Args)]
+pub struct Course {
     /// Stop at this simulated time, such as 90s or 1h30m
     #[arg(long, value_name = "DURATION", value_parser = end_time)]
     until: Option<SignedDuration>,
     /// Ask the plugins everything afresh. It is slow, and should decide the same, holds aside
     #[arg(long)]
     no_memo: bool,
+}
+
+/// The conf and the plugins that flags supply.
+pub struct Given {
+    library: Library,
+    conf: Option<(String, Conf)>,
+}
+
+/// A run whose plugins have started.
+pub struct Staged {
+    policy: String,
+    simulation: Simulation,
+    until: Option<SignedDuration>,
+    wall_time: WallTime,
+    skipped: BTreeMap<String, usize>,
+}
+
+/// A finished run, and how it went.
+pub struct Recorded {
+    /// Where its conf and plugins came from.
+    pub policy: String,
+    pub run: Run,
+    pub history: History,
 }
 
 /// A finished run.
@@ -55,36 +88,99 @@ fn end_time(text: &str) -> Result<SignedDuration, String> {
     if time.is_negative() { Err("it is negative".into()) } else { Ok(time) }
 }
 
+/// Reads `paths`, or the example if there are none. Says how many seconds that took.
+pub fn load(paths: &[PathBuf], with_conf: bool) -> Result<(Input, f64)> {
+    let began = Instant::now();
+    let input = match paths {
+        [] => files::read_text("the example", EXAMPLE)?,
+        _ if with_conf => files::read(paths)?,
+        _ => files::read_without_conf(paths)?,
+    };
+    Ok((input, began.elapsed().as_secs_f64()))
+}
+
+impl Staged {
+    pub fn run(self) -> Run {
+        self.finish(Simulation::run).0
+    }
+
+    pub fn record(self) -> Recorded {
+        let policy = self.policy.clone();
+        let (run, history) = self.finish(Simulation::record);
+        Recorded { policy, run, history }
+    }
+
+    fn finish<T>(
+        mut self,
+        run: impl FnOnce(&mut Simulation, Option<SignedDuration>, &mut dyn FnMut(Progress)) -> T,
+    ) -> (Run, T) {
+        let (began, mut line) = (Instant::now(), ProgressLine::new());
+        let kept = run(&mut self.simulation, self.until, &mut |progress| line.show(progress));
+        self.wall_time.schedule_seconds += began.elapsed().as_secs_f64();
+        let report = self.simulation.into_report();
+        (Run { report, wall_time: self.wall_time, skipped: self.skipped }, kept)
+    }
+}
+
 impl RunFlags {
-    /// Simulates `paths`, or the example if there are none. The report has the scores of whatever is
-    /// named `scored`.
-    pub fn simulate(&self, paths: &[PathBuf], scored: Option<&str>) -> Result<Run> {
-        let library = self.plugins.library()?;
+    /// Simulates `paths`. The report has the scores of whatever is named `scored`.
+    pub fn simulate(&self, paths: &[PathBuf], scored: &str) -> Result<Run> {
+        let mut staged = self.stage(paths)?;
+        staged.simulation.keep_scores_of(scored);
+        Ok(staged.run())
+    }
 
-        let began = Instant::now();
-        let given = self.given_conf()?;
-        let input = match (paths, &given) {
-            ([], _) => files::read_text("the example", EXAMPLE)?,
-            (_, Some(_)) => files::read_without_conf(paths)?,
-            (_, None) => files::read(paths)?,
-        };
-        let load_seconds = began.elapsed().as_secs_f64();
+    pub fn stage(&self, paths: &[PathBuf]) -> Result<Staged> {
+        let given = self.given()?;
+        self.stage_on(given, load(paths, self.conf.is_none())?)
+    }
 
-        let began = Instant::now();
-        let scheduler = self.start(given.or(input.conf), &library, Settings::default())?;
-        let mut simulation = Simulation::new(scheduler, input.objects, input.jobs)?;
-        if let Some(name) = scored {
-            simulation.keep_scores_of(name);
+    /// Reads what the flags name. That is quick, so its faults show before a large input is read.
+    pub fn given(&self) -> Result<Given> {
+        Ok(Given { library: self.plugins.library()?, conf: self.given_conf()? })
+    }
+
+    pub fn stage_on(&self, given: Given, (input, load_seconds): (Input, f64)) -> Result<Staged> {
+        let (mut library, conf) = (given.library, given.conf.or(input.conf));
+        let mut settings = Settings::default();
+        if let (Some(saved), Some((_, conf))) = (input.saved, &conf) {
+            self.add_saved_plugins(&mut library, &saved, conf)?;
+            settings = saved.settings;
         }
-        let mut line = ProgressLine::new();
-        simulation.run(self.until, &mut |progress| line.show(progress));
+        let source = conf.as_ref().map_or(DEFAULT_CONF, |(source, _)| source).to_owned();
+        let own = self.plugins.plugins.iter();
+        let policy = own.fold(source, |text, (name, file)| {
+            format!("{text}, with {name} from {}", file.display())
+        });
+        let began = Instant::now();
+        let scheduler = self.start(conf, &library, settings)?;
+        let simulation = Simulation::new(scheduler, input.objects, input.jobs)?;
         let wall_time = WallTime { load_seconds, schedule_seconds: began.elapsed().as_secs_f64() };
-        Ok(Run { report: simulation.into_report(), wall_time, skipped: input.skipped })
+        Ok(Staged {
+            policy,
+            simulation,
+            until: self.course.until,
+            wall_time,
+            skipped: input.skipped,
+        })
+    }
+
+    /// Only a plugin that will run is compiled, so one that no longer loads can be done without.
+    fn add_saved_plugins(&self, library: &mut Library, saved: &Saved, conf: &Conf) -> Result<()> {
+        for (name, wasm) in &saved.plugins {
+            let is_named = conf.tiers.iter().flatten().any(|entry| entry.name == *name);
+            if is_named && !self.plugins.supplies(name) {
+                library.add(name, wasm, &compiler()?).map_err(|error| {
+                    Refused(format!("{}: {error}; --plugin {name}=FILE replaces it", saved.source))
+                })?;
+            }
+        }
+        Ok(())
     }
 
     /// Reports on whatever is called `name` in the live cluster, as it is now.
     pub fn inspect(&self, access: &Access, scope: &Scope, name: &str) -> Result<Report> {
-        if self.until.is_some() {
+        if self.course.until.is_some() {
             return Err(
                 Refused("--until needs PATHs: a live cluster is not simulated".into()).into()
             );
@@ -119,10 +215,10 @@ impl RunFlags {
         library: &Library,
         settings: Settings,
     ) -> Result<Scheduler> {
-        let (source, conf) = conf.unwrap_or_else(|| ("the default conf".into(), Conf::builtin()));
+        let (source, conf) = conf.unwrap_or_else(|| (DEFAULT_CONF.into(), Conf::builtin()));
         let conf = NamedConf { source, conf };
         let options =
-            Options { settings, checking: self.no_memo, fault_retries: Some(FAULT_RETRIES) };
+            Options { settings, checking: self.course.no_memo, fault_retries: Some(FAULT_RETRIES) };
         let scheduler = conf.start(library, options)?;
         for note in self.plugins.notes(&conf.conf, &scheduler) {
             tracing::warn!("{}", Printable(&note));

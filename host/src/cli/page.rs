@@ -47,6 +47,14 @@ impl Page {
     }
 }
 
+/// Prints one line of JSON.
+pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    serde_json::to_writer(&mut out, value)?;
+    writeln!(out)?;
+    out.flush()
+}
+
 /// Such as `1h 30m`.
 pub fn span(time: SignedDuration) -> String {
     format!("{time:#}")
@@ -59,9 +67,7 @@ pub fn counted(count: usize, noun: &str) -> String {
 
 /// Such as `3 Running, 1 Pending`: the most common first.
 pub fn tally<'a>(words: impl Iterator<Item = &'a str>) -> String {
-    let mut counts = std::collections::BTreeMap::new();
-    words.for_each(|word| *counts.entry(word).or_default() += 1);
-    listing(counts)
+    listing(crate::study::counts(words))
 }
 
 /// [`tally`], for words that are already counted. A long list is cut short.

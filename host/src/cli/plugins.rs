@@ -8,14 +8,14 @@ use crate::actions::{Options, Scheduler};
 use crate::ingest::conf::Conf;
 use crate::sandbox::{Compiler, Library};
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct PluginFlags {
     /// Load a WebAssembly component as the plugin NAME, which acts where the conf names it
     #[arg(long = "plugin", value_name = "NAME=FILE", value_parser = named_path)]
-    plugins: Vec<(String, PathBuf)>,
+    pub plugins: Vec<(String, PathBuf)>,
     /// Let the plugin NAME read this folder, at /data
     #[arg(long = "plugin-data", value_name = "NAME=DIR", value_parser = named_path)]
-    data: Vec<(String, PathBuf)>,
+    pub data: Vec<(String, PathBuf)>,
 }
 
 /// A conf, and where it came from.
@@ -24,7 +24,7 @@ pub struct NamedConf {
     pub conf: Conf,
 }
 
-fn named_path(text: &str) -> Result<(String, PathBuf), &'static str> {
+pub fn named_path(text: &str) -> Result<(String, PathBuf), &'static str> {
     let parts = text.split_once('=').filter(|(name, path)| !name.is_empty() && !path.is_empty());
     parts
         .map(|(name, path)| (name.into(), path.into()))

@@ -1,20 +1,23 @@
 //! `scoria simulate`.
 
-use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::html::ReportFlag;
 use super::offline::RunFlags;
+use super::page::print_json;
 use super::summary::summary;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// YAML or JSON files, folders, or - for standard input [default: a built-in example]
+    /// YAML or JSON files, folders, a snapshot, or - for standard input [default: a built-in example]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
     run: RunFlags,
+    #[command(flatten)]
+    report: ReportFlag,
     /// What to print
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
@@ -29,16 +32,18 @@ enum Format {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let run = arguments.run.simulate(&arguments.paths, None)?;
+    arguments.report.check()?;
+    let staged = arguments.run.stage(&arguments.paths)?;
+    let run = if arguments.report.is_given() {
+        let recorded = staged.record();
+        arguments.report.write(&arguments.paths, &[&recorded], &[])?;
+        recorded.run
+    } else {
+        staged.run()
+    };
     match arguments.output {
         Format::Text => summary(&run, arguments.paths.is_empty()).print()?,
-        Format::Json => {
-            let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-            serde_json::to_writer(&mut out, &run.report.json(run.wall_time))
-                .map_err(io::Error::from)?;
-            writeln!(out)?;
-            out.flush()?;
-        }
+        Format::Json => print_json(&run.report.json(run.wall_time))?,
     }
     Ok(())
 }

@@ -36,16 +36,8 @@ pub fn summary(run: &Run, is_example: bool) -> Page {
 
 fn totals(page: &mut Page, report: &Report, jobs: &[&JobReport]) {
     let jobs: Vec<_> = jobs.iter().filter(|job| !job.is_missing).collect();
-    let phase = |job: &'_ JobReport| {
-        if job.deleted_at.is_some() && job.finished_at.is_none() {
-            "Deleted".into()
-        } else {
-            job.phase.clone()
-        }
-    };
     let or_none = |text: String| if text.is_empty() { "none".into() } else { text };
-    let phases: Vec<_> = jobs.iter().map(|job| phase(job)).collect();
-    page.heading(format!("Jobs:  {}", or_none(tally(phases.iter().map(|phase| phase.as_str())))));
+    page.heading(format!("Jobs:  {}", or_none(tally(jobs.iter().map(|job| job.last_phase())))));
     page.line(format!(
         "Pods:  {}",
         or_none(tally(report.pods.iter().map(|pod| pod.phase.as_str())))
@@ -70,11 +62,18 @@ fn totals(page: &mut Page, report: &Report, jobs: &[&JobReport]) {
         page.line(format!("Left to other schedulers: {}. Scoria places those whose schedulerName is volcano or scoria.", counted(strangers, "pod")));
     }
     if (1..=MOST_JOBS).contains(&jobs.len()) {
-        let rows = jobs.iter().zip(&phases).map(|(job, phase)| {
+        let rows = jobs.iter().map(|job| {
             let [submitted, waited, finished] =
                 [job.submitted_at.map(|time| time.0), job.wait, job.finished_at.map(|time| time.0)]
                     .map(|time| time.map_or("-".into(), span));
-            [full_name(job), job.queue.to_string(), phase.to_string(), submitted, waited, finished]
+            [
+                full_name(job),
+                job.queue.to_string(),
+                job.last_phase().into(),
+                submitted,
+                waited,
+                finished,
+            ]
         });
         page.line("");
         page.table(
@@ -126,26 +125,34 @@ fn faults(page: &mut Page, report: &Report) {
     the_rest(page, report.faults.len(), "fault");
 }
 
-fn waiting(page: &mut Page, jobs: &[&JobReport]) {
+/// The jobs that wait, in groups that have the same cause, with that of the first. The largest come first.
+pub fn alike<'a>(jobs: &[&'a JobReport]) -> Vec<(&'a Cause, Vec<&'a JobReport>)> {
     // Messages name the job's own pods, so equal advice is what makes two reasons the same.
-    let mut alike: BTreeMap<_, (&JobReport, &Cause, usize)> = BTreeMap::new();
-    for (job, cause) in jobs.iter().filter_map(|job| Some((job, job.waiting.first()?))) {
+    let mut alike: BTreeMap<_, (&Cause, Vec<&JobReport>)> = BTreeMap::new();
+    for (&job, cause) in jobs.iter().filter_map(|job| Some((job, job.waiting.first()?))) {
         let text = if cause.advice.is_empty() { &cause.message } else { &cause.advice };
         alike
             .entry((cause.step, &cause.plugin, &cause.reason, text))
-            .or_insert((job, cause, 0))
-            .2 += 1;
+            .or_insert((cause, Vec::new()))
+            .1
+            .push(job);
     }
     let mut reasons: Vec<_> = alike.into_values().collect();
+    reasons.sort_by_key(|(_, jobs)| (Reverse(jobs.len()), &jobs[0].namespace, &jobs[0].name));
+    reasons
+}
+
+fn waiting(page: &mut Page, jobs: &[&JobReport]) {
+    let reasons = alike(jobs);
     if reasons.is_empty() {
         return;
     }
-    reasons.sort_by_key(|&(job, _, count)| (Reverse(count), &job.namespace, &job.name));
     page.heading(format!(
         "Waiting: {}",
-        counted(reasons.iter().map(|(_, _, count)| count).sum(), "job")
+        counted(reasons.iter().map(|(_, jobs)| jobs.len()).sum(), "job")
     ));
-    for &(job, cause, count) in reasons.iter().take(MOST_ROWS) {
+    for (cause, jobs) in reasons.iter().take(MOST_ROWS) {
+        let (job, count) = (jobs[0], jobs.len());
         let others = if count > 1 {
             format!(" and {} like it", counted(count - 1, "job"))
         } else {
@@ -171,6 +178,6 @@ fn the_rest(page: &mut Page, rows: usize, noun: &str) {
     }
 }
 
-fn full_name(job: &JobReport) -> String {
+pub fn full_name(job: &JobReport) -> String {
     format!("{}/{}", job.namespace, job.name)
 }

@@ -14,7 +14,7 @@ use crate::ingest::conf::Conf;
 use crate::ingest::manifest::{self, FieldError, List, Scalar, Section, SpecPool};
 use crate::ingest::objects::{Kind, Object, Text};
 
-const CONF_KEY: &str = "volcano-scheduler.conf";
+pub const CONF_KEY: &str = "volcano-scheduler.conf";
 
 /// An object's present state.
 pub struct Change {
@@ -154,16 +154,18 @@ impl Extra {
 
 impl Room {
     fn of_pod(json: &[u8]) -> Self {
-        let pod: Value = serde_json::from_slice(json).unwrap_or_default();
-        let has_ended = matches!(pod["status"]["phase"].as_str(), Some("Succeeded" | "Failed"));
-        let Some(node) = pod["spec"]["nodeName"].as_str().filter(|_| !has_ended) else {
-            return Self::None;
-        };
-        let room =
-            ["nodeName", "containers", "initContainers", "overhead", "resources", "hostNetwork"];
-        let spec: BTreeMap<_, _> = room.map(|field| (field, &pod["spec"][field])).into();
-        let reduced = json!({"metadata": pod["metadata"], "spec": spec}).to_string();
+        let Some((node, reduced)) = room_of(json) else { return Self::None };
         manifest::parse_unshared(Kind::Pod, reduced.as_bytes())
             .map_or_else(|_| Self::UnknownOn(node.into()), |pod| Self::Like(Box::new(pod)))
     }
+}
+
+/// The node on which a pod takes up room, and the pod's JSON with only the fields that say how much.
+pub fn room_of(json: &[u8]) -> Option<(String, String)> {
+    let pod: Value = serde_json::from_slice(json).unwrap_or_default();
+    let has_ended = matches!(pod["status"]["phase"].as_str(), Some("Succeeded" | "Failed"));
+    let node = pod["spec"]["nodeName"].as_str().filter(|_| !has_ended)?;
+    let room = ["nodeName", "containers", "initContainers", "overhead", "resources", "hostNetwork"];
+    let spec: BTreeMap<_, _> = room.map(|field| (field, &pod["spec"][field])).into();
+    Some((node.into(), json!({"metadata": pod["metadata"], "spec": spec}).to_string()))
 }

@@ -18,6 +18,14 @@ pub struct NodeFilter {
     value: Text,
 }
 
+impl NodeFilter {
+    /// Whether a node matches one of the filters, if there are any.
+    pub(super) fn admit(filters: &[Self], node: &Node) -> bool {
+        let matches = |filter: &Self| node.meta.labels.get(&filter.key) == Some(&filter.value);
+        filters.is_empty() || filters.iter().any(matches)
+    }
+}
+
 impl FromStr for NodeFilter {
     type Err = &'static str;
 
@@ -109,11 +117,9 @@ impl Mirror {
 
     fn put_node(&mut self, snapshot: &mut Snapshot, node: Node) {
         let name = node.meta.name.clone();
-        let matches =
-            |filter: &NodeFilter| node.meta.labels.get(&filter.key) == Some(&filter.value);
         if self.unmeasured.values().any(|own| *own == name) {
             self.withheld.insert(name.clone(), node);
-        } else if self.filters.is_empty() || self.filters.iter().any(matches) {
+        } else if NodeFilter::admit(&self.filters, &node) {
             return snapshot.apply(Object::Node(node));
         }
         snapshot.remove(Kind::Node, "", &name);

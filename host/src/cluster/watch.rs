@@ -54,6 +54,16 @@ pub async fn list(
     specs: &mut SpecPool,
     mut take: impl FnMut(Vec<Change>),
 ) -> Result<Option<String>, Failure> {
+    let mut read = |item: &&RawValue| Change::read(source.topic, item.get().as_bytes(), specs);
+    pages(api, source, |page| take(page.iter().map(&mut read).collect())).await
+}
+
+/// The same, with each object as its JSON.
+pub async fn pages(
+    api: &Api,
+    source: &Source,
+    mut take: impl FnMut(&[&RawValue]),
+) -> Result<Option<String>, Failure> {
     let mut token = String::new();
     loop {
         // The token is URL-safe base64.
@@ -64,8 +74,7 @@ pub async fn list(
             body => body?,
         };
         let page: Page = serde_json::from_slice(&body).map_err(Failure::silence)?;
-        let read = |item: &&RawValue| Change::read(source.topic, item.get().as_bytes(), specs);
-        take(page.items.iter().map(read).collect());
+        take(&page.items);
         token = page.metadata.r#continue;
         if token.is_empty() {
             return Ok(Some(page.metadata.resource_version));

@@ -1,6 +1,7 @@
 //! Gathers what the pieces give, in input order.
 
 use std::mem;
+use std::path::Path;
 use std::sync::mpsc::{self, SyncSender};
 use std::thread;
 
@@ -13,19 +14,28 @@ use super::parse::{Parsed, parse};
 use super::sources::Source;
 use super::split::{Piece, Role, Stop, split};
 use super::yaml::Anchors;
-use super::{Input, limits};
+use super::{Input, limits, saved};
+use crate::ingest::conf::Conf;
 use crate::ingest::manifest::SpecPool;
 use crate::ingest::objects::Object;
 
 /// How much text is parsed at a time. Three batches are in memory at most.
 const BATCH_BYTES: usize = 2 << 20;
 
-/// Reads the sources: one thread cuts them up, while the others parse the batch before.
+/// Reads the sources: one thread cuts them up, while the others parse the batch before. A
+/// snapshot comes first wherever it is given, so that manifests can replace its objects.
 pub fn read(sources: &[Source], wanted: Wanted) -> Result<Input, BadInput> {
+    let mut collector = Collector { wanted, ..Collector::default() };
+    let mut manifests = Vec::new();
+    for source in sources {
+        match source.snapshot() {
+            Some(path) => collector.take_snapshot(path)?,
+            None => manifests.push(source),
+        }
+    }
     thread::scope(|scope| {
         let (sender, batches) = mpsc::sync_channel(1);
-        scope.spawn(move || send_batches(sources, &sender));
-        let mut collector = Collector { wanted, ..Collector::default() };
+        scope.spawn(move || send_batches(&manifests, &sender));
         for batch in batches {
             let batch = batch?;
             let parsed: Vec<_> = batch.par_iter().map(|piece| parse(piece, None, wanted)).collect();
@@ -33,12 +43,12 @@ pub fn read(sources: &[Source], wanted: Wanted) -> Result<Input, BadInput> {
                 collector.take(piece, parsed?)?;
             }
         }
-        Ok(collector.input)
+        collector.finish()
     })
 }
 
 /// A failed send means that the receiver has met an earlier error, so it is not reported.
-fn send_batches(sources: &[Source], sender: &SyncSender<Result<Vec<Piece>, BadInput>>) {
+fn send_batches(sources: &[&Source], sender: &SyncSender<Result<Vec<Piece>, BadInput>>) {
     let (mut batch, mut bytes) = (Vec::new(), 0);
     let outcome = split(sources, &mut |piece| {
         bytes += piece.text.capacity();
@@ -71,6 +81,33 @@ struct Collector {
 }
 
 impl Collector {
+    fn take_snapshot(&mut self, path: &Path) -> Result<(), BadInput> {
+        let place = Place::file(path.display());
+        if let Some(first) = &self.input.saved {
+            return Err(place.refuse(format!("a second snapshot, after {}", first.source)));
+        }
+        let opened = saved::read(path, self.wanted, &mut self.specs)?;
+        self.pods = opened.pods.len() as u64;
+        self.objects = self.pods + opened.entries.len() as u64;
+        (self.input.objects, self.input.saved) = (opened.pods, Some(opened.saved));
+        opened.entries.into_iter().try_for_each(|entry| self.add(entry))?;
+        self.check_counts().map_err(|message| place.refuse(message))
+    }
+
+    fn finish(self) -> Result<Input, BadInput> {
+        let mut input = self.input;
+        if let (Some(saved), None) = (&input.saved, &input.conf)
+            && self.wanted != Wanted::Objects
+        {
+            let conf = Conf::parse(&saved.conf).map_err(|problem| {
+                let message = format!("its conf is refused: {problem}; name another with --conf");
+                Place::file(&saved.source).refuse(message)
+            })?;
+            input.conf = Some((format!("the conf in {}", saved.source), conf));
+        }
+        Ok(input)
+    }
+
     /// `parsed` is `None` for a piece that needs the anchors of those before it.
     fn take(&mut self, piece: &Piece, parsed: Option<Parsed>) -> Result<(), BadInput> {
         if matches!(piece.role, Role::Document | Role::ListStart) {

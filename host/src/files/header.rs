@@ -46,6 +46,10 @@ pub struct Header {
 }
 
 impl Header {
+    pub fn of(api_version: &str, kind: &str) -> Self {
+        Self { api_version: api_version.into(), kind: kind.into(), ..Self::default() }
+    }
+
     pub fn read(json: &[u8]) -> Result<Self, FieldError> {
         let mut header = Self::default();
         match serde_json::Deserializer::from_slice(json).deserialize_map(&mut header) {
@@ -67,7 +71,7 @@ impl Header {
     /// The type of the items of a list such as `PodList`, which need not state their own.
     pub fn of_items(&self) -> Option<Self> {
         let kind = self.kind.strip_suffix("List").filter(|_| self.is_complete())?;
-        Some(Self { kind: kind.into(), api_version: self.api_version.clone(), ..Self::default() })
+        Some(Self::of(&self.api_version, kind))
     }
 
     /// `None` for a kind that is skipped.

@@ -2,6 +2,8 @@
 
 /// Bytes in all files together.
 pub const INPUT_BYTES: u64 = 32 << 30;
+/// Bytes in a snapshot.
+pub const SNAPSHOT_BYTES: usize = 2 << 30;
 /// Bytes in one document, or in one item of a list.
 pub const PIECE_BYTES: usize = 64 << 20;
 /// Levels of maps and lists in one document or item.

@@ -1,4 +1,4 @@
-//! Reads manifests from files, folders and standard input. `docs/input.md` has the rules.
+//! Reads manifests and snapshots from files, folders and standard input. `docs/input.md` has the rules.
 //!
 //! `sources` finds the files, `split` cuts them into pieces, `parse` reads the pieces in parallel,
 //! and `collect` puts the results back in order.
@@ -10,6 +10,7 @@ mod header;
 mod limits;
 mod managed_fields;
 mod parse;
+pub mod saved;
 mod sources;
 mod split;
 #[cfg(test)]
@@ -29,7 +30,7 @@ use crate::ingest::job::Job;
 use crate::ingest::objects::Object;
 
 /// What the inputs hold, in their order.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Input {
     /// Pods with equal specs share them.
     pub objects: Vec<Object>,
@@ -37,6 +38,8 @@ pub struct Input {
     pub jobs: Vec<Job>,
     /// Where the scheduler's ConfigMap is, and its conf.
     pub conf: Option<(String, Conf)>,
+    /// The rest of the snapshot among the inputs. Its conf is `conf` unless a manifest has one.
+    pub saved: Option<saved::Saved>,
     /// How many objects of each other kind there are. The keys are users' text.
     pub skipped: BTreeMap<String, usize>,
 }

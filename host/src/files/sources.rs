@@ -9,7 +9,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use walkdir::WalkDir;
 
 use super::error::{BadInput, Place};
-use super::limits;
+use super::{limits, saved};
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
@@ -26,6 +26,14 @@ impl Source<'_> {
             Self::File(path) => path.display().to_string(),
             Self::Stdin => "standard input".into(),
             Self::Text { name, .. } => (*name).into(),
+        }
+    }
+
+    /// Its file, if that is a snapshot.
+    pub fn snapshot(&self) -> Option<&Path> {
+        match self {
+            Self::File(path) if saved::is_snapshot(path) => Some(path),
+            _ => None,
         }
     }
 

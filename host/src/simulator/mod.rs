@@ -3,6 +3,7 @@
 //! The clock jumps from one event to the next. At each instant pods end, the input's changes are
 //! made, and then Jobs and the scheduler take turns until neither has more to do.
 
+pub mod history;
 mod jobs;
 mod outcome;
 mod pods;
@@ -128,9 +129,20 @@ impl Simulation {
     /// Runs until nothing more can change, or through the instant `until`. `progress` is called
     /// often, and should be cheap.
     pub fn run(&mut self, until: Option<SignedDuration>, progress: &mut dyn FnMut(Progress)) {
+        self.run_watched(until, progress, &mut |_, _| {});
+    }
+
+    /// `watch` is shown the cluster at the end of each instant, with the time since time 0.
+    fn run_watched(
+        &mut self,
+        until: Option<SignedDuration>,
+        progress: &mut dyn FnMut(Progress),
+        watch: &mut dyn FnMut(&Snapshot, SignedDuration),
+    ) {
         let end = until.map_or(Timestamp::MAX, |until| after(self.script.start, until));
         loop {
             self.settle(progress);
+            watch(self.scheduler.snapshot(), self.now.duration_since(self.script.start));
             let next = [self.script.next_time(), self.next_timer(), self.scheduler.next_wake()];
             let next =
                 next.into_iter().flatten().min().map_or(self.now, |next| next.clamp(self.now, end));

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::Simulation;
 use super::jobs::{JobRecord, settled_phase};
 use super::pods::{PodKey, PodRecord};
-use super::report::{Cause, FaultReport, JobReport, PodReport, Refusals, Report, Seconds};
+use super::report::{Cause, FaultReport, JobReport, PodReport, Refusals, Report, Seconds, Size};
 use crate::actions::{Step, Waiting};
 use crate::ingest::job::Phase;
 use crate::ingest::objects::{GroupPhase, Pod, PodPhase};
@@ -121,13 +121,14 @@ impl Simulation {
                 .collect(),
             waiting: clash.map(Arc::new).into_iter().collect(),
             group: expansion.group_name().clone(),
+            size: Size::of(job.tasks.iter().map(|task| (&task.spec.requests, task.replicas))),
             ..JobReport::default()
         }
     }
 
     fn describe_group(&self, group: &JobEntry) -> JobReport {
         let queues = &self.scheduler.snapshot().queues.table;
-        let phase = settled_phase(group);
+        let (phase, pods) = (settled_phase(group), &self.scheduler.snapshot().pods);
         let ends = group.pods.iter().filter_map(|id| self.pods[self.pod_keys[id.index()]].ended_at);
         JobReport {
             namespace: group.namespace.clone(),
@@ -141,6 +142,7 @@ impl Simulation {
                 .map(|time| self.seconds(time)),
             group: group.name.clone(),
             is_missing: group.group.is_none(),
+            size: Size::of(group.pods.iter().map(|&id| (&pods[id].object.spec.requests, 1))),
             ..JobReport::default()
         }
     }

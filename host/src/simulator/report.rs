@@ -6,8 +6,9 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 use serde::{Serialize, Serializer};
 
+use super::history::gpus_in;
 pub use super::usage::ResourceReport;
-use crate::ingest::objects::Text;
+use crate::ingest::objects::{Quantities, Text};
 use crate::policy::ScoreSheet;
 
 /// The state at the end of a run.
@@ -122,6 +123,39 @@ pub struct JobReport {
     /// From its submission to its start, if the scheduler started it.
     #[serde(skip)]
     pub wait: Option<SignedDuration>,
+    /// How large it is.
+    #[serde(skip)]
+    pub size: Size,
+}
+
+impl JobReport {
+    /// Its phase, or `Deleted` if it was deleted before it finished.
+    pub fn last_phase(&self) -> &str {
+        if self.deleted_at.is_some() && self.finished_at.is_none() {
+            "Deleted"
+        } else {
+            &self.phase
+        }
+    }
+}
+
+/// How much a job asks for.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Size {
+    /// Its pods.
+    pub pods: u64,
+    /// The GPUs and other accelerators of them all.
+    pub gpus: u64,
+}
+
+impl Size {
+    /// Of pods with these requests, each so many times.
+    pub(super) fn of<'a>(requests: impl Iterator<Item = (&'a Quantities, u32)>) -> Self {
+        requests.fold(Self::default(), |size, (requests, count)| Self {
+            pods: size.pods + u64::from(count),
+            gpus: size.gpus.saturating_add(gpus_in(requests).saturating_mul(count.into())),
+        })
+    }
 }
 
 fn task_status_count<S: Serializer>(

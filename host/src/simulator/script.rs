@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::ingest::job::Job;
 use crate::ingest::manifest::FieldError;
-use crate::ingest::objects::{Kind, Object, Text};
+use crate::ingest::objects::{Kind, Object, Quantities, Text};
 use crate::ingest::timing::Timing;
 use crate::jobs::after;
 
@@ -119,6 +119,16 @@ impl Script {
             objects: objects.into_iter().map(Some).collect(),
             jobs: jobs.collect::<Result<_, _>>()?,
         })
+    }
+
+    /// What the pods that are yet to appear will request, each with how many of them do.
+    pub fn requests(&self) -> impl Iterator<Item = (&Quantities, u32)> {
+        let of_pods = self.objects.iter().flatten().filter_map(|object| match object {
+            Object::Pod(pod) => Some((&pod.spec.requests, 1)),
+            _ => None,
+        });
+        let tasks = self.jobs.iter().flatten().flat_map(|(job, _)| &job.tasks);
+        of_pods.chain(tasks.map(|task| (&task.spec.requests, task.replicas)))
     }
 
     /// When the next change is due.

@@ -49,7 +49,8 @@ impl NodeEntry {
             .map(|(resource, value)| (resource, value - self.claimed.get(resource)))
     }
 
-    fn is_usable(&self) -> bool {
+    /// Whether it is known, and neither cordoned nor unready.
+    pub fn is_usable(&self) -> bool {
         self.object.as_ref().is_some_and(|node| !node.cordoned && !node.unready)
     }
 }

@@ -1,7 +1,7 @@
 //! `scoria run` against two other judges of the same random objects: kube-scheduler and
 //! `scoria simulate`. `SCORIA_TEST_SEEDS=10..50` tries other clusters.
 
-mod random;
+pub mod random;
 
 use std::collections::BTreeMap;
 use std::ops::Range;

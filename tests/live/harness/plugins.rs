@@ -7,6 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
 use super::components::component;
+pub use super::components::patched;
 use super::{ControlPlane, Manifest, SYSTEM, object, scoria, wait_for};
 
 /// The label of the nodes that [`maintenance`] and every scaffold refuse.
@@ -19,13 +20,6 @@ pub const CONF_WITH_MINE: &str =
 /// The example that refuses nodes under maintenance.
 pub fn maintenance() -> Vec<u8> {
     std::fs::read(component("example-maintenance")).unwrap()
-}
-
-/// A component with one of its strings replaced by another of the same length.
-pub fn patched(mut wasm: Vec<u8>, old: &str, new: &str) -> Vec<u8> {
-    let at = memchr::memmem::find(&wasm, old.as_bytes()).expect("the string is in the component");
-    wasm[at..][..new.len()].copy_from_slice(new.as_bytes());
-    wasm
 }
 
 /// The same code under another digest: `content` is added as a custom section.

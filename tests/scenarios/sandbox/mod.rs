@@ -21,7 +21,7 @@ use components::*;
 const FAMILIES: [&str; 7] = ["order", "admit", "gang", "filter", "score", "evict", "hold"];
 
 /// The value of `--plugin` that loads a package under this name.
-fn plugin_flag(name: &str, package: &str) -> String {
+pub fn plugin_flag(name: &str, package: &str) -> String {
     format!("{name}={}", component(package).display())
 }
 

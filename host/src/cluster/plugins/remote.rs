@@ -1,6 +1,6 @@
 //! What `scoria plugin` does to a cluster. Each change is one write to the plugin's head.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -11,6 +11,7 @@ use tokio::runtime::Runtime;
 
 use super::head::{self, Head, LABEL, PULL_SECRET, Slot};
 use super::shelf::{Shelf, labelled, slug};
+use super::version::Origin;
 use crate::cluster::Access;
 use crate::cluster::api::{Api, Fence, Permit};
 use crate::delivery::{Digest, Reference};
@@ -158,13 +159,30 @@ impl Remote {
         Ok(names.into_iter().map(row).collect())
     }
 
-    /// Each plugin's last good version, which is the one that the scheduler runs.
+    /// Each plugin's last good version, which is the one that the scheduler runs. For one that no
+    /// scheduler has seen yet, the version on offer, unless that is in a registry.
     pub fn download(&self) -> Result<Vec<(String, Vec<u8>)>> {
-        let records = self.shelf.records()?.into_iter();
-        let versions = records.filter_map(|(plugin, record)| Some((plugin, record.good?)));
-        versions
-            .map(|(plugin, good)| self.shelf.fetch(&plugin, &good).map(|wasm| (plugin, wasm)))
-            .collect()
+        let mut found = BTreeMap::new();
+        for (plugin, record) in self.shelf.records()? {
+            if let Some(good) = record.good {
+                found.insert(plugin.clone(), self.shelf.fetch(&plugin, &good)?);
+            }
+        }
+        for head in self.shelf.heads(None)? {
+            let plugin = head.0.labels().get(LABEL).cloned().unwrap_or_default();
+            if found.contains_key(&plugin) || head.is_rejected() {
+                continue;
+            }
+            let wasm = match head.offer(Slot::Live).ok().flatten().map(|offer| offer.origin) {
+                Some(Origin::Inline(wasm)) => wasm,
+                Some(Origin::Stored(Reference::Chunks(digest), _)) => {
+                    self.shelf.fetch(&plugin, &digest)?
+                }
+                _ => continue,
+            };
+            found.insert(plugin, wasm);
+        }
+        Ok(found.into_iter().collect())
     }
 
     /// Edits the head, or makes one, and waits for the answer. `edit` may give a reason not to.

@@ -9,8 +9,8 @@ use std::io::{self, Read};
 use std::sync::Arc;
 
 use super::error::{BadInput, Place};
-use super::limits;
 use super::sources::Source;
+use super::{limits, saved};
 
 /// Large enough to make reads cheap, and small enough to stay in the processor's cache.
 const READ_BYTES: usize = 128 << 10;
@@ -107,7 +107,7 @@ impl From<BadInput> for Stop {
 pub type Emit<'a> = &'a mut dyn FnMut(Piece) -> Result<(), Stop>;
 
 /// Cuts up each source in turn.
-pub fn split(sources: &[Source], emit: Emit) -> Result<(), Stop> {
+pub fn split(sources: &[&Source], emit: Emit) -> Result<(), Stop> {
     let mut buffer = vec![0; READ_BYTES];
     let mut bytes_read = 0;
     for source in sources {
@@ -116,6 +116,10 @@ pub fn split(sources: &[Source], emit: Emit) -> Result<(), Stop> {
         let (buffer, bytes_read) = (&mut buffer[..], &mut bytes_read);
         let mut stream =
             Stream { file, reader, buffer, start: 0, end: 0, ended: false, line: 1, bytes_read };
+        if stream.ahead(saved::MAGIC.len())?.starts_with(saved::MAGIC) {
+            let why = "this is a snapshot, which must be given as a file, not through a pipe";
+            return Err(Place::file(&stream.file).refuse(why).into());
+        }
         while !stream.ahead(1)?.is_empty() {
             match yaml::preamble(&mut stream)? {
                 Some(piece) => yaml::document(&mut stream, piece, emit)?,

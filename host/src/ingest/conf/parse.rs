@@ -35,9 +35,12 @@ impl Conf {
         Ok(conf)
     }
 
+    /// The text of [`Self::builtin`].
+    pub const BUILTIN: &str = include_str!("builtin.yaml");
+
     /// The conf that Scoria runs when it is given none.
     pub fn builtin() -> Self {
-        Self::parse(include_str!("builtin.yaml")).expect("a test parses the built-in conf")
+        Self::parse(Self::BUILTIN).expect("a test parses the built-in conf")
     }
 
     fn add_tier(&mut self, tier: &Field) -> Result<(), ConfError> {

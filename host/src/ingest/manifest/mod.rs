@@ -44,7 +44,7 @@ pub fn parse_json(kind: Kind, bytes: &[u8], specs: &mut SpecPool) -> Result<Obje
 }
 
 /// [`parse_json`] without a pool, for threads that leave the sharing of specs to another.
-pub fn parse_unshared(kind: Kind, bytes: &[u8]) -> Result<Object, FieldError> {
+pub fn parse_unshared<'a>(kind: Kind, bytes: impl Json<'a>) -> Result<Object, FieldError> {
     Ok(match kind {
         Kind::Pod => Object::Pod(manifest(bytes)?.into_pod()?),
         Kind::Node => Object::Node(manifest(bytes)?.into_node()?),
@@ -68,14 +68,27 @@ pub fn parse_unshared(kind: Kind, bytes: &[u8]) -> Result<Object, FieldError> {
 }
 
 /// Deserializes JSON, with the field's path in any error.
-pub fn from_json<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, FieldError> {
-    serde_json::from_slice(bytes).map_err(|error| {
-        // Tracking the path is slow, so only a failure pays for it.
-        let mut again = serde_json::Deserializer::from_slice(bytes);
-        let failure = serde_path_to_error::deserialize::<_, T>(&mut again).err();
-        let path = failure.map(|failure| failure.path().to_string()).unwrap_or_default();
-        FieldError::new(path.trim_matches(['.', '?']), without_position(&error))
-    })
+pub fn from_json<'a, T: Deserialize<'a>>(json: impl Json<'a>) -> Result<T, FieldError> {
+    json.read()
+}
+
+/// A manifest's JSON: its bytes, or a wrapper by which a snapshot learns which fields are read.
+/// For that, each kind is read in one pass.
+pub trait Json<'a>: Copy {
+    /// Deserializes it.
+    fn read<T: Deserialize<'a>>(self) -> Result<T, FieldError>;
+}
+
+impl<'a> Json<'a> for &'a [u8] {
+    fn read<T: Deserialize<'a>>(self) -> Result<T, FieldError> {
+        serde_json::from_slice(self).map_err(|error| {
+            // Tracking the path is slow, so only a failure pays for it.
+            let mut again = serde_json::Deserializer::from_slice(self);
+            let failure = serde_path_to_error::deserialize::<_, T>(&mut again).err();
+            let path = failure.map(|failure| failure.path().to_string()).unwrap_or_default();
+            FieldError::new(path.trim_matches(['.', '?']), without_position(&error))
+        })
+    }
 }
 
 /// The error's message alone. Its line and column are those of the JSON, not of the user's file.
@@ -96,7 +109,7 @@ struct Manifest<S, T> {
     status: Section<T>,
 }
 
-fn manifest<'a, S, T>(bytes: &'a [u8]) -> Result<Manifest<S, T>, FieldError>
+fn manifest<'a, S, T>(bytes: impl Json<'a>) -> Result<Manifest<S, T>, FieldError>
 where
     S: Deserialize<'a> + Default,
     T: Deserialize<'a> + Default,

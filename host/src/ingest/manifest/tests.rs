@@ -237,7 +237,7 @@ fn errors_name_the_field() {
     for (spec, field) in cases {
         assert_eq!(try_pod(json!({"spec": spec})).unwrap_err().field, format!("spec.{field}"));
     }
-    let nameless = parse_unshared(Kind::Node, b"{}").unwrap_err();
+    let nameless = parse_unshared(Kind::Node, "{}".as_bytes()).unwrap_err();
     assert_eq!(nameless.to_string(), "metadata.name: is required");
 }
 

@@ -1,0 +1,163 @@
+//! Gathers a snapshot's contents.
+
+use std::cell::RefCell;
+use std::io::{self, Write};
+
+use foldhash::HashMap;
+use serde_json::{Map, Value};
+
+use super::format::{self, Contents, PodRow};
+use super::prune::{Pruning, drop_bare_volumes, redact};
+use super::read::assemble;
+use crate::files::header::{Header, Target};
+use crate::ingest::job::JobManifest;
+use crate::ingest::manifest::{FieldError, from_json, parse_unshared};
+use crate::ingest::objects::{Kind, Object, Owner, Pod, TextMap};
+use crate::snapshot::Settings;
+
+/// The fields that a [`PodRow`] stands for, and `hostname`, which matters only in a Job's template.
+const OWN: [(&str, &[&str]); 3] = [
+    ("metadata", &["namespace", "labels", "annotations", "ownerReferences", "creationTimestamp"]),
+    ("spec", &["nodeName", "hostname"]),
+    ("status", &["startTime"]),
+];
+
+/// One object, ready to be stored.
+pub struct Item {
+    manifest: Value,
+    /// `None` for a Job.
+    object: Option<Object>,
+}
+
+impl Item {
+    /// Cuts down the JSON of an object of this type. It fails if that cannot be ingested.
+    pub fn new(api_version: &str, kind: &str, json: &[u8]) -> Result<Self, FieldError> {
+        let mut manifest = Value::Object(from_json::<Map<_, _>>(json)?);
+        redact(&mut manifest);
+        let (json, copy) = (manifest.to_string(), RefCell::new(manifest));
+        let pruning = Pruning { json: json.as_bytes(), copy: &copy };
+        let object = match Header::of(api_version, kind).target()? {
+            Some(Target::Object(kind)) => Some(parse_unshared(kind, pruning)?),
+            Some(Target::Job) => from_json::<JobManifest>(pruning)?.into_job().map(|_| None)?,
+            _ => return Err(FieldError::new("kind", "a snapshot does not hold such objects")),
+        };
+        let mut manifest = copy.into_inner();
+        (manifest["apiVersion"], manifest["kind"]) = (api_version.into(), kind.into());
+        if matches!(object, Some(Object::Pod(_))) {
+            drop_bare_volumes(&mut manifest);
+        }
+        Ok(Self { manifest, object })
+    }
+
+    /// What it is to the scheduler. `None` for a Job.
+    pub fn object(&self) -> Option<&Object> {
+        self.object.as_ref()
+    }
+}
+
+/// Distinct strings, numbered in the order in which they came.
+#[derive(Default)]
+struct Table {
+    places: HashMap<String, u32>,
+    strings: Vec<String>,
+}
+
+impl Table {
+    fn place(&mut self, text: &str) -> u32 {
+        self.places.get(text).copied().unwrap_or_else(|| {
+            let place = self.strings.len() as u32;
+            self.places.insert(text.into(), place);
+            self.strings.push(text.into());
+            place
+        })
+    }
+
+    fn pairs(&mut self, map: &TextMap) -> Vec<[u32; 2]> {
+        map.iter().map(|(key, value)| [self.place(key), self.place(value)]).collect()
+    }
+}
+
+/// A snapshot in the making.
+#[derive(Default)]
+pub struct Writer {
+    manifests: Vec<String>,
+    shapes: Table,
+    texts: Table,
+    pods: Vec<PodRow>,
+}
+
+impl Writer {
+    /// Adds an object. It fails, rather than store one that would come back changed.
+    pub fn add(&mut self, Item { manifest, object }: Item) -> Result<(), FieldError> {
+        if let Some(Object::Pod(pod)) = &object
+            && let Some(row) = self.row(pod, manifest.clone())
+        {
+            self.pods.push(row);
+            return Ok(());
+        }
+        let json = manifest.to_string();
+        if let Some(object) = object
+            && parse_unshared(object.kind(), json.as_bytes())? != object
+        {
+            return Err(FieldError::new("", "a field that scheduling reads would be lost"));
+        }
+        self.manifests.push(json);
+        Ok(())
+    }
+
+    /// `None` if the pod's spec depends on its metadata, as it does with `matchLabelKeys`.
+    fn row(&mut self, pod: &Pod, mut shape: Value) -> Option<PodRow> {
+        for (section, own) in OWN {
+            if let Some(Value::Object(fields)) = shape.get_mut(section) {
+                fields.retain(|key, _| !own.contains(&key.as_str()));
+            }
+        }
+        let (meta, texts) = (&pod.meta, &mut self.texts);
+        shape["metadata"]["name"] = "-".into();
+        // Only a pod with a UID has been through the API server's defaults.
+        shape["metadata"]["uid"] = if meta.uid.is_empty() { "" } else { "-" }.into();
+        let shape = shape.to_string();
+        let Ok(Object::Pod(like)) = parse_unshared(Kind::Pod, shape.as_bytes()) else {
+            return None;
+        };
+        let row = PodRow {
+            shape: self.shapes.place(&shape),
+            namespace: texts.place(&meta.namespace),
+            name: texts.place(&meta.name),
+            uid: texts.place(&meta.uid),
+            labels: texts.pairs(&meta.labels),
+            annotations: texts.pairs(&meta.annotations),
+            owner: meta.owner.as_deref().map(|Owner { api_version, kind, name, uid }| {
+                [api_version, kind, name, uid].map(|text| texts.place(text))
+            }),
+            node: pod.node.as_ref().map(|node| texts.place(node)),
+            created: meta.created.map(|time| time.as_second()),
+            started: pod.started.map(|time| time.as_second()),
+        };
+        (assemble(&row, &like, &texts.strings) == *pod).then_some(row)
+    }
+
+    /// Writes the objects, with the text of the conf, the scheduler's settings and users' plugins.
+    pub fn write(
+        self,
+        conf: &str,
+        Settings { scheduler_names, default_queue }: &Settings,
+        plugins: &[(String, Vec<u8>)],
+        out: &mut impl Write,
+    ) -> io::Result<()> {
+        fn borrowed(strings: &[impl AsRef<str>]) -> Vec<&str> {
+            strings.iter().map(AsRef::as_ref).collect()
+        }
+        let contents = Contents {
+            conf,
+            scheduler_names: borrowed(scheduler_names),
+            default_queue,
+            plugins: plugins.iter().map(|(name, wasm)| (name.as_str(), wasm.as_slice())).collect(),
+            manifests: borrowed(&self.manifests),
+            shapes: borrowed(&self.shapes.strings),
+            texts: borrowed(&self.texts.strings),
+            pods: self.pods,
+        };
+        format::write(&contents, out)
+    }
+}

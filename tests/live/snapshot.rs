@@ -1,0 +1,110 @@
+//! `scoria snapshot`.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::agreement::random::Random;
+use crate::harness::*;
+
+/// All that scheduling reads, by kubectl's names.
+const KINDS: &str = "namespaces,priorityclasses,queues,poddisruptionbudgets,pvc,pv,storageclasses,\
+    csinodes,resourcequotas,nodes,podgroups,pods,jobs.batch.volcano.sh,configmaps";
+const CONF: &str = "actions: enqueue, allocate, preempt, backfill
+tiers: [{plugins: [{name: priority}, {name: gang}]},
+        {plugins: [{name: predicates}, {name: proportion}, {name: nodeorder}, {name: mine}]}]";
+
+fn save(kubeconfig: &Path, file: &Path, flags: &[&str]) -> String {
+    output_of(scoria().arg("snapshot").arg(file).args(flags).env("KUBECONFIG", kubeconfig), "")
+}
+
+/// The JSON of a simulation, without its wall times.
+fn decisions(file: &Path, flags: &[&str]) -> Value {
+    let json = output_of(scoria().args(["simulate", "-o", "json"]).arg(file).args(flags), "");
+    serde_json::from_str::<Value>(&json).unwrap().set("/stats", Value::Null)
+}
+
+fn with_secrets(pod: Value) -> Value {
+    pod.set("/spec/containers/0/env", json!([{"name": "TOKEN", "value": "hidden"}]))
+        .set("/spec/containers/0/command", json!(["hidden"]))
+        .set("/spec/containers/0/args", json!(["hidden"]))
+}
+
+#[test]
+fn a_snapshot_and_a_dump_give_the_same_decisions() {
+    let (mut placed, mut waiting) = (0, 0);
+    for seed in crate::seeds::from_variable("SCORIA_TEST_SEEDS", 3) {
+        let (cluster, mut random) = (Cluster::take(), Random::new(seed));
+        for object in random.cluster() {
+            cluster.create(&object);
+        }
+        cluster.create_all(&[
+            object("Queue", "default").set("/spec/weight", 1),
+            object("Secret", "token").set("/stringData/token", "hidden"),
+            node("closed", 64).label(MAINTENANCE, "true"),
+            conf_map(CONF),
+            with_bytes(plugin_map("mine"), "plugin.wasm", &maintenance()),
+        ]);
+        for name in (0..30).map(|index| format!("p{index}")) {
+            let pod = with_secrets(random.pod(&name, &name));
+            cluster.create_all(&[group(&name, 1).set("/metadata/namespace", pod.namespace()), pod]);
+        }
+        let task = json!({"name": "w", "replicas": 2, "template": {"spec": with_secrets(pod("", "", 1))["spec"]}});
+        let job = object("Job", "train").set("/spec/tasks", json!([task]));
+        // This way of applying leaves a copy of the manifest in an annotation.
+        cluster.kubectl(&["apply", "--filename=-"], &job.to_string());
+
+        let file = cluster.new_path("cluster.snapshot");
+        let said = save(cluster.admin_kubeconfig(), &file, &[]);
+        assert!(said.contains("mine"), "{said}");
+        let dump = cluster.kubectl(&["get", KINDS, "--all-namespaces", "-o", "json"], "");
+        let saved = String::from_utf8_lossy(&fs::read(&file).unwrap()).into_owned();
+        assert!(
+            dump.contains("\"hidden\"") && !saved.contains("\"hidden") && !saved.contains("TOKEN")
+        );
+
+        let mine = format!("mine={}", components::component("example-maintenance").display());
+        let from_snapshot = decisions(&file, &[]);
+        assert_eq!(
+            from_snapshot,
+            decisions(&cluster.new_file("dump.json", dump), &["--plugin", &mine])
+        );
+        let pods = from_snapshot["pods"].as_array().unwrap();
+        assert!(pods.iter().any(|pod| pod["name"] == "train-w-1"));
+        assert!(pods.iter().all(|pod| pod["node"] != "closed"));
+        let own = pods.iter().filter(|pod| pod["name"].as_str().unwrap().starts_with('p'));
+        own.for_each(|pod| *(if pod["node"].is_null() { &mut waiting } else { &mut placed }) += 1);
+    }
+    assert!(placed > 10 && waiting > 10, "{placed} were placed, and {waiting} wait");
+}
+
+#[test]
+fn the_schedulers_rights_and_flags_serve_and_nothing_is_written() {
+    Cluster::under_each_rbac(|cluster| {
+        cluster.create_all(&[node("n0", 8), node("n1", 1).label("pool", "own"), group("a", 1)]);
+        cluster.create(&pod("a-0", "a", 1).set("/spec/schedulerName", "batch"));
+        let file = cluster.new_file("cluster.snapshot", "an older one");
+        let flags = ["--scheduler-name", "batch", "--node-selector", "pool:own"];
+        save(&cluster.kubeconfig(cluster.rbac), &file, &flags);
+        let report = decisions(&file, &[]);
+        assert_eq!(report["pods"][0]["node"], "n1");
+        assert_eq!(report["resources"][0]["allocatable"], "1");
+        assert!(cluster.audit().iter().all(|call| !call.is_write()));
+    });
+}
+
+#[test]
+fn a_failure_leaves_the_older_file_as_it_was() {
+    let cluster = Cluster::take();
+    cluster.create(&conf_map("").set("/data", json!({"other": "key"})));
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("cluster.snapshot");
+    fs::write(&file, "an older one").unwrap();
+    let mut command = scoria();
+    let output =
+        command.arg("snapshot").arg(&file).env("KUBECONFIG", cluster.admin_kubeconfig()).output();
+    assert!(String::from_utf8(output.unwrap().stderr).unwrap().contains("has no key"));
+    assert_eq!(fs::read_to_string(&file).unwrap(), "an older one");
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+}

@@ -1,0 +1,4 @@
+//! Snapshots and comparisons.
+
+mod compare;
+mod snapshots;
