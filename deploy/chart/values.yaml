@@ -14,6 +14,10 @@ replicas: 2
 # already, or else its default conf.
 conf: ""
 
+# Whether Scoria also runs Jobs, in place of Volcano's controller: true, false or auto.
+# With auto it does, unless Helm finds that controller's Deployment in the cluster.
+controllers: auto
+
 # The Secrets in this namespace that Scoria may read, to pull plugins from a registry.
 pluginPullSecrets: []
 

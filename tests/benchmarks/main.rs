@@ -3,6 +3,7 @@
 
 mod boundary;
 mod eviction;
+mod jobs;
 mod languages;
 mod latency;
 mod process;
@@ -29,6 +30,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("read-yaml", || reading("YAML", Format::Yaml, "5 s; 300 MiB")),
     ("example", example),
     ("languages", languages::scaffolds),
+    ("jobs", jobs::a_week),
     ("queue-tree", eviction::queue_tree),
     ("report", what_if::open_a_large_report),
     // These run in this process, so they come last: a child starts with its parent's peak memory.

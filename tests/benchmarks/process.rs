@@ -75,6 +75,10 @@ impl Inputs {
         Self(path)
     }
 
+    pub fn path(&self) -> &OsStr {
+        self.0.as_os_str()
+    }
+
     pub fn bytes(&self) -> u64 {
         fs::metadata(&self.0).unwrap().len()
     }

@@ -1,6 +1,6 @@
 //! The Helm chart in `deploy/`.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::harness::*;
 
@@ -17,6 +17,30 @@ fn the_chart_applies_with_its_conf() {
     cluster.apply(&chart(&[&flag]));
     let stored = cluster.get("ConfigMap", &format!("{SYSTEM}/volcano-scheduler-configmap"));
     assert_eq!(stored["data"]["volcano-scheduler.conf"], conf);
+}
+
+#[test]
+fn the_controllers_and_their_rights_come_and_go_together() {
+    for (choice, is_on) in [("auto", true), ("true", true), ("false", false)] {
+        let text = chart(&[&format!("--set=controllers={choice}")]);
+        let present = ["--controllers", "jobs/status", "secrets"].map(|word| text.contains(word));
+        assert_eq!(present, [is_on; 3], "{choice}");
+    }
+}
+
+#[test]
+fn auto_leaves_jobs_to_a_volcano_controller_that_is_installed() {
+    let cluster = Cluster::take();
+    let labels = json!({"app": "volcano-controller"});
+    let template = json!({"metadata": {"labels": labels}, "spec": pod("p", "", 1)["spec"]});
+    let spec = json!({"selector": {"matchLabels": labels}, "template": template});
+    let flag = format!("--kubeconfig={}", cluster.admin_kubeconfig().display());
+    let is_on =
+        || chart(&["--dry-run=server", "--take-ownership", &flag]).contains("--controllers");
+    assert!(is_on());
+    cluster
+        .create(&object("Deployment", "any").label("app", "volcano-controller").set("/spec", spec));
+    assert!(!is_on());
 }
 
 #[test]

@@ -12,6 +12,9 @@ mod eviction;
 mod explain;
 mod faults;
 mod field_cases;
+#[path = "../job_examples.rs"]
+mod job_examples;
+mod jobs;
 mod operation;
 mod preservation;
 #[path = "../seeds.rs"]

@@ -7,6 +7,9 @@ mod field_cases;
 mod fuzz;
 mod gangs;
 mod in_process;
+#[path = "../job_examples.rs"]
+mod job_examples;
+mod job_parts;
 mod manifests;
 mod messages;
 mod predicates;

@@ -28,3 +28,19 @@ labels:
   name: {{ .Release.Name | quote }}
   namespace: {{ .Release.Namespace | quote }}
 {{- end }}
+
+{{/* Not empty if the controllers are on. */}}
+{{- define "scoria.controllers" -}}
+{{- $choice := toString .Values.controllers }}
+{{- if not (has $choice (list "true" "false" "auto")) }}
+{{- fail "controllers must be true, false or auto" }}
+{{- end }}
+{{- if eq $choice "auto" }}
+{{- range (lookup "apps/v1" "Deployment" "" "").items }}
+{{- if eq (dig "metadata" "labels" "app" "" .) "volcano-controller" }}
+{{- $choice = "false" }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- if ne $choice "false" }}on{{ end }}
+{{- end }}

@@ -44,6 +44,9 @@ spec:
             - --leader-elect-resource-namespace={{ .Release.Namespace }}
             - --enable-healthz=true
             - --enable-metrics=true
+            {{- if include "scoria.controllers" . }}
+            - --controllers=true
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}

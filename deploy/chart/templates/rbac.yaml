@@ -46,6 +46,43 @@ rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [queues/status]
     verbs: [update]
+  {{- if include "scoria.controllers" . }}
+  - apiGroups: [batch.volcano.sh]
+    resources: [jobs]
+    verbs: [get, list, watch, delete]
+  - apiGroups: [batch.volcano.sh]
+    resources: [jobs/status, jobs/finalizers]
+    verbs: [update]
+  - apiGroups: [bus.volcano.sh]
+    resources: [commands]
+    verbs: [list, watch, delete]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups]
+    verbs: [get, create, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create, update, delete]
+  # What Jobs' volumes and plugins need. None of these is listed or watched for that.
+  - apiGroups: [""]
+    resources: [configmaps, secrets]
+    verbs: [get, create, update, delete]
+  - apiGroups: [""]
+    resources: [services, persistentvolumeclaims]
+    verbs: [get, create]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, create, delete]
+  # A plain pod's PodGroup takes annotations from the pod's controller.
+  - apiGroups: [apps]
+    resources: [daemonsets, replicasets, statefulsets]
+    verbs: [get]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -154,7 +154,8 @@ impl RunFlags {
         });
         let began = Instant::now();
         let scheduler = self.start(conf, &library, settings)?;
-        let simulation = Simulation::new(scheduler, input.objects, input.jobs)?;
+        let mut simulation = Simulation::new(scheduler, input.objects, input.jobs)?;
+        simulation.add_commands(input.commands)?;
         let wall_time = WallTime { load_seconds, schedule_seconds: began.elapsed().as_secs_f64() };
         Ok(Staged {
             policy,

@@ -161,7 +161,8 @@ impl Api {
     }
 
     pub async fn write(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Bytes, Failure> {
-        let path = format!("{path}?timeout={}s", SERVER_WRITE_TIME.as_secs());
+        let joint = if path.contains('?') { '&' } else { '?' };
+        let path = format!("{path}{joint}timeout={}s", SERVER_WRITE_TIME.as_secs());
         within(WRITE_TIME, self.exchange(method, path, body)).await
     }
 

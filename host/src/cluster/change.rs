@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::conf::Offer;
+use super::controllers::{Sighting, Vitals};
 use super::plugins::Posting;
 use super::sources::{Key, Topic};
 use super::status::Condition;
@@ -29,6 +30,7 @@ pub enum Content {
     Unreadable(Unreadable),
     Conf(Offer),
     Plugin(Posting),
+    Sighting(Sighting),
     Gone,
 }
 
@@ -37,8 +39,8 @@ pub enum Extra {
     None,
     /// All of it, because an update erases what it leaves out.
     Json(Bytes),
-    /// The `PodScheduled` condition of a pod that has no node.
-    Scheduled(Box<Condition>),
+    /// A pod's `PodScheduled` condition, if it has no node, and what its Job needs to know of it.
+    Pod(Option<Box<Condition>>, Option<Box<Vitals>>),
 }
 
 /// An object that the API server accepts and Scoria does not.
@@ -88,6 +90,7 @@ impl Change {
         let Topic::Objects(kind) = topic else {
             let content = match topic {
                 Topic::Plugins => Content::Plugin(Posting::read(json)),
+                Topic::Controllers(watched) => Content::Sighting(Sighting::read(watched, json)),
                 _ => read_conf(json),
             };
             return Self { topic, key: Header::of(json).key(), content };
@@ -142,13 +145,18 @@ impl Extra {
             Object::PersistentVolumeClaim(claim) if claim.volume.is_empty() => {
                 Self::Json(Bytes::copy_from_slice(json))
             }
-            Object::Pod(pod) if pod.node.is_none() => {
-                let conditions = status_of::<PodStatus>(json).conditions.0;
-                let found = conditions.into_iter().find(Condition::is_pod_scheduled);
-                found.map_or(Self::None, |condition| Self::Scheduled(Box::new(condition)))
+            Object::Pod(pod) => {
+                let conditions =
+                    pod.node.is_none().then(|| status_of::<PodStatus>(json).conditions.0);
+                let found = conditions.into_iter().flatten().find(Condition::is_pod_scheduled);
+                Self::Pod(found.map(Box::new), Vitals::read(pod, json))
             }
             _ => Self::None,
         }
+    }
+
+    pub fn vitals(&self) -> Option<&Vitals> {
+        if let Self::Pod(_, vitals) = self { vitals.as_deref() } else { None }
     }
 }
 

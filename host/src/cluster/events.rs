@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::outbox::{Call, Purpose, Write};
-use super::sources::{Key, Resource};
+use super::sources::{Key, Names};
 use crate::ingest::objects::{Kind, Text};
 
 const LONGEST_BACKLOG: usize = 20_000;
@@ -16,8 +16,8 @@ const LONGEST_BACKLOG: usize = 20_000;
 const WARNINGS: u8 = 5;
 const PERIOD: Duration = Duration::from_secs(300);
 
-pub struct Event {
-    pub kind: Kind,
+pub struct Event<K = Kind> {
+    pub kind: K,
     pub key: Key,
     pub uid: Text,
     pub is_warning: bool,
@@ -28,7 +28,7 @@ pub struct Event {
 pub struct Events {
     /// The name that they are signed with.
     component: Text,
-    backlog: VecDeque<(Timestamp, Event)>,
+    backlog: VecDeque<(Timestamp, Event<Names>)>,
     /// By UID, in this period.
     warnings: HashMap<Text, u8>,
     period_began: Instant,
@@ -53,7 +53,9 @@ impl Events {
         self.backlog.is_empty()
     }
 
-    pub fn record(&mut self, event: Event) {
+    pub fn record(&mut self, event: Event<impl Into<Names>>) {
+        let Event { kind, key, uid, is_warning, reason, message } = event;
+        let event = Event { kind: kind.into(), key, uid, is_warning, reason, message };
         if event.is_warning && !self.may_warn(&event.uid) {
             self.dropped += 1;
             return;
@@ -78,14 +80,13 @@ impl Events {
         let (at, Event { kind, key, uid, is_warning, reason, message }) =
             self.backlog.pop_front()?;
         self.serial = self.serial.wrapping_add(1);
-        let resource = Resource::of(kind);
         let body = json!({
             "apiVersion": "v1",
             "kind": "Event",
             "metadata": {"name": format!("{:.200}.{:x}", key.name, self.serial)},
             "involvedObject": {
-                "apiVersion": resource.api_version,
-                "kind": resource.name,
+                "apiVersion": kind.api_version,
+                "kind": kind.name,
                 "namespace": key.namespace,
                 "name": key.name,
                 "uid": uid,

@@ -10,6 +10,7 @@ mod backlog;
 mod binder;
 mod change;
 mod conf;
+mod controllers;
 mod election;
 mod engine;
 mod events;

@@ -4,12 +4,14 @@ use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use futures::future::BoxFuture;
 use http::{Method, StatusCode};
 use serde_json::Value;
 use tokio::runtime::Handle;
 
 use super::api::{Api, Failure, back_off};
 use super::binder::Ticket;
+use super::controllers::Duty;
 use super::engine::Input;
 use super::evictor::Errand;
 use super::pace::Pace;
@@ -39,16 +41,17 @@ pub enum Rank {
     Admission,
     Bind,
     Eviction,
+    Controller,
     Status,
     Event,
 }
 
 impl Rank {
-    pub const ALL: [Self; 5] =
-        [Self::Admission, Self::Bind, Self::Eviction, Self::Status, Self::Event];
+    pub const ALL: [Self; 6] =
+        [Self::Admission, Self::Bind, Self::Eviction, Self::Controller, Self::Status, Self::Event];
 
     pub fn name(self) -> &'static str {
-        ["admission", "bind", "eviction", "status", "event"][self as usize]
+        ["admission", "bind", "eviction", "controller", "status", "event"][self as usize]
     }
 
     /// Whether lower ranks wait until this one has nothing left to send.
@@ -64,6 +67,8 @@ impl Rank {
 /// Changes an object, and says whether it should be written.
 pub type Edit = Box<dyn FnOnce(&mut Value) -> bool + Send>;
 
+pub type Steps = Box<dyn FnOnce(Api) -> BoxFuture<'static, Result<Bytes, Failure>> + Send>;
+
 /// What to ask of the server.
 pub enum Call {
     Get(String),
@@ -73,6 +78,8 @@ pub enum Call {
     /// Reads the object at this path, and updates its status at the version read. The reply is
     /// empty if the edit declined.
     EditStatus(String, Edit),
+    /// About so many requests, one after another.
+    Steps(u32, Steps),
 }
 
 /// Who is told of the reply.
@@ -83,6 +90,7 @@ pub enum Purpose {
     Evict(Errand),
     /// The choice of a node for this claim.
     SelectNode(Key),
+    Controller(Duty),
     Status(StatusWrite),
     Event,
 }
@@ -186,7 +194,11 @@ impl Outbox {
     }
 
     pub fn send(&mut self, rank: Rank, Write { purpose, call }: Write, now: Instant) {
-        let requests = if matches!(call, Call::EditStatus(..)) { 2 } else { 1 };
+        let requests = match call {
+            Call::EditStatus(..) => 2,
+            Call::Steps(requests, _) => requests,
+            _ => 1,
+        };
         self.all.take(requests, now);
         if rank.is_background() {
             self.background.take(requests, now);
@@ -219,12 +231,13 @@ impl Outbox {
 }
 
 impl Call {
-    async fn make(self, api: &Api) -> Result<Bytes, Failure> {
+    pub async fn make(self, api: &Api) -> Result<Bytes, Failure> {
         match self {
             Self::Get(path) => api.get(path).await,
             Self::Post(path, body) => api.write(Method::POST, &path, body).await,
             Self::Put(path, body) => api.write(Method::PUT, &path, body).await,
             Self::Delete(path, body) => api.write(Method::DELETE, &path, body).await,
+            Self::Steps(_, steps) => steps(api.clone()).await,
             Self::EditStatus(path, edit) => {
                 let mut object = api.get_json(path.clone()).await?;
                 if !edit(&mut object) {

@@ -12,6 +12,7 @@ use tokio::sync::{oneshot, watch};
 use super::access::Access;
 use super::api::{Api, Fence, Permit};
 use super::conf::{self, Confs};
+use super::controllers::Watched;
 use super::election::{Election, Elector};
 use super::engine::{Engine, Input, Readiness};
 use super::mirror::NodeFilter;
@@ -55,6 +56,8 @@ pub struct RunOptions {
     pub health_address: Option<Address>,
     /// Where to serve `/metrics`.
     pub metrics_address: Option<Address>,
+    /// Whether to do the work of Volcano's controllers too.
+    pub controllers: bool,
     /// Write nothing, not even the Lease, and log each decision.
     pub dry_run: bool,
 }
@@ -171,6 +174,7 @@ impl Parts {
         let mut sources: Vec<Source> = wanted.map(|resource| resource.source()).collect();
         let namespace = options.access.namespace();
         sources.push(Source::plugins(&namespace));
+        sources.extend(Watched::sources().into_iter().filter(|_| options.controllers));
         let origin = if let Some(file) = options.conf_file.clone() {
             let (origin, engine) = (file.display().to_string(), engine.clone());
             thread::Builder::new().name("conf".into()).spawn(|| conf::follow_file(file, engine))?;

@@ -1,5 +1,8 @@
 //! What is watched, and where the API server keeps it.
 
+use std::ops::Deref;
+
+use super::controllers::Watched;
 use super::plugins::LABEL;
 use crate::ingest::objects::{Kind, Meta, Text};
 
@@ -10,18 +13,24 @@ const STORAGE: &str = "storage.k8s.io/v1";
 const VOLCANO: &str = "scheduling.volcano.sh/v1beta1";
 
 /// A kind's names in the API.
-pub struct Resource {
-    pub kind: Kind,
+#[derive(Clone, Copy)]
+pub struct Names {
     pub api_version: &'static str,
     pub name: &'static str,
     pub plural: &'static str,
+}
+
+/// A kind that the snapshot takes in.
+pub struct Resource {
+    pub kind: Kind,
+    names: Names,
     /// While the server does not have this kind, there are taken to be no such objects.
     optional: bool,
 }
 
 const fn resource(kind: Kind, names: [&'static str; 3], optional: bool) -> Resource {
     let [api_version, name, plural] = names;
-    Resource { kind, api_version, name, plural, optional }
+    Resource { kind, names: Names::new(api_version, name, plural), optional }
 }
 
 /// Every kind that the snapshot takes in.
@@ -57,6 +66,30 @@ impl Resource {
         RESOURCES.iter().find(|resource| resource.kind == kind).expect("every kind is listed")
     }
 
+    pub fn source(&self) -> Source {
+        self.names.source(Topic::Objects(self.kind), self.optional)
+    }
+}
+
+impl Deref for Resource {
+    type Target = Names;
+
+    fn deref(&self) -> &Names {
+        &self.names
+    }
+}
+
+impl From<Kind> for Names {
+    fn from(kind: Kind) -> Self {
+        Resource::of(kind).names
+    }
+}
+
+impl Names {
+    pub const fn new(api_version: &'static str, name: &'static str, plural: &'static str) -> Self {
+        Self { api_version, name, plural }
+    }
+
     /// The path of its objects in a namespace; with none, of them all.
     pub fn collection(&self, namespace: &str) -> String {
         let Self { api_version, plural, .. } = self;
@@ -71,13 +104,8 @@ impl Resource {
         self.collection(&key.namespace) + "/" + &key.name
     }
 
-    pub fn source(&self) -> Source {
-        Source {
-            topic: Topic::Objects(self.kind),
-            name: self.plural,
-            query: self.collection("") + "?",
-            optional: self.optional,
-        }
+    pub fn source(&self, topic: Topic, optional: bool) -> Source {
+        Source { topic, name: self.plural, query: self.collection("") + "?", optional }
     }
 }
 
@@ -112,6 +140,7 @@ pub enum Topic {
     Objects(Kind),
     Conf,
     Plugins,
+    Controllers(Watched),
 }
 
 /// One collection to list and watch.

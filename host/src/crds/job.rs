@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 
 use super::Serving;
 use super::common::{Map, NetworkTopology, Time, Verbatim};
+use crate::ingest::job::Phase;
 
 pub(super) const JOB: Serving = Serving {
     group: "batch.volcano.sh",
@@ -187,20 +188,6 @@ struct State {
     reason: Option<String>,
     message: Option<String>,
     last_transition_time: Option<Time>,
-}
-
-#[derive(JsonSchema)]
-enum Phase {
-    Pending,
-    Running,
-    Restarting,
-    Completing,
-    Completed,
-    Aborting,
-    Aborted,
-    Terminating,
-    Terminated,
-    Failed,
 }
 
 #[derive(JsonSchema)]

@@ -147,6 +147,7 @@ impl Collector {
                 self.pods += job.pod_count();
                 self.input.jobs.push(*job);
             }
+            Entry::Command(command) => self.input.commands.push(*command),
             Entry::Conf(place, conf) => match &self.input.conf {
                 None => self.input.conf = Some((place.to_string(), conf)),
                 Some((_, first)) if *first == conf => {}

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use super::error::{BadInput, Place};
 use super::header::{Header, Target};
 use crate::ingest::conf::Conf;
-use crate::ingest::job::{Job, JobManifest};
+use crate::ingest::job::{Command, CommandManifest, Job, JobManifest};
 use crate::ingest::manifest::{self, FieldError, List, Scalar, Section, from_json};
 use crate::ingest::objects::{Kind, Object};
 use crate::ingest::timing::Timing;
@@ -27,6 +27,7 @@ pub enum Wanted {
 pub enum Entry {
     Object(Object),
     Job(Box<Job>),
+    Command(Box<Command>),
     Conf(Place, Conf),
     Skipped(String),
     /// The JSON of an item that leaves its kind to its list.
@@ -103,6 +104,11 @@ impl Manifest<'_> {
                 check_timing(&job)?;
                 return Ok(Entry::Job(Box::new(job)));
             }
+            Some(Target::Command) if wanted != Wanted::Conf => {
+                let command = from_json::<CommandManifest>(self.json)?.into_command()?;
+                Timing::read(&command.meta.annotations)?;
+                return Ok(Entry::Command(Box::new(command)));
+            }
             Some(Target::ConfigMap) if wanted != Wanted::Objects => {
                 if let Some(text) = &from_json::<ConfigMap>(self.json)?.data.conf {
                     let conf = Conf::parse(text)
@@ -126,6 +132,7 @@ impl Manifest<'_> {
             header.target(),
             Ok(Some(
                 Target::Job
+                    | Target::Command
                     | Target::ConfigMap
                     | Target::Object(Kind::Pod | Kind::PodGroup | Kind::PodDisruptionBudget)
                     | Target::Object(Kind::PersistentVolumeClaim | Kind::ResourceQuota)

@@ -13,6 +13,7 @@ use crate::ingest::objects::{Kind, Text};
 pub enum Target {
     Object(Kind),
     Job,
+    Command,
     ConfigMap,
 }
 
@@ -32,6 +33,7 @@ const KNOWN: &[(&str, &str, Target)] = &[
     ("storage.k8s.io", "StorageClass", Target::Object(Kind::StorageClass)),
     ("storage.k8s.io", "CSINode", Target::Object(Kind::CsiNode)),
     ("batch.volcano.sh", "Job", Target::Job),
+    ("bus.volcano.sh", "Command", Target::Command),
 ];
 
 /// A manifest's type. What it leaves out is empty.

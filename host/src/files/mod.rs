@@ -26,7 +26,7 @@ use error::Place;
 use sources::Source;
 
 use crate::ingest::conf::Conf;
-use crate::ingest::job::Job;
+use crate::ingest::job::{Command, Job};
 use crate::ingest::objects::Object;
 
 /// What the inputs hold, in their order.
@@ -36,6 +36,8 @@ pub struct Input {
     pub objects: Vec<Object>,
     /// Volcano Jobs.
     pub jobs: Vec<Job>,
+    /// Commands for Jobs and Queues.
+    pub commands: Vec<Command>,
     /// Where the scheduler's ConfigMap is, and its conf.
     pub conf: Option<(String, Conf)>,
     /// The rest of the snapshot among the inputs. Its conf is `conf` unless a manifest has one.

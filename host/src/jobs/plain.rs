@@ -1,10 +1,18 @@
 //! The PodGroup of a pod that names none.
 
-use super::gang;
+use serde_json::{Value, json};
+
+use super::{gang, manifests};
 use crate::ingest::job::keys;
-use crate::ingest::objects::{Meta, Pod, PodGroup, Text, TextMap};
+use crate::ingest::objects::{Meta, Owner, Pod, PodGroup, Text, TextMap};
 use crate::snapshot::GROUP_ANNOTATION;
 
+/// The names of these groups begin so.
+pub const PREFIX: &str = "podgroup-";
+/// The annotation of a group that Scoria has made, and may delete.
+const MADE_FOR: (&str, &str) = ("scoria.sh/made-for", "pods");
+const TIER: &str = "volcano.sh/network-topology-highest-tier";
+const MODE: &str = "volcano.sh/network-topology-mode";
 /// The annotation that sets the group's `minMember`.
 const MIN_MEMBER: &str = "scheduling.volcano.sh/group-min-member";
 const QUEUE_NAME: &str = "scheduling.volcano.sh/queue-name";
@@ -19,7 +27,7 @@ const INHERITED: [&str; 5] = [
 /// The name of the group that `pod` should join: one for all the pods of its controller, else one
 /// of its own. Where a manifest has no UID, the name stands in.
 pub fn group_name(pod: &Pod) -> Text {
-    let mut name = Text::const_new("podgroup-");
+    let mut name = Text::const_new(PREFIX);
     match pod.meta.owner.as_deref() {
         Some(owner) if owner.uid.is_empty() => name.extend([&owner.kind, "-", &owner.name]),
         Some(owner) => name.push_str(&owner.uid),
@@ -53,10 +61,32 @@ pub fn group(pod: &Pod, name: Text) -> PodGroup {
         priority_class: pod.spec.priority_class.clone(),
         min_member,
         min_resources: Some(gang::usage([(&pod.spec.requests, min_member)])),
-        has_topology_limit: annotations.get("volcano.sh/network-topology-highest-tier").is_some()
-            && annotations.get("volcano.sh/network-topology-mode") != Some("soft"),
+        has_topology_limit: annotations.get(TIER).is_some()
+            && annotations.get(MODE) != Some("soft"),
         ..PodGroup::default()
     }
+}
+
+/// The manifest of the group that `pod` should join. It goes with the pod's controller, else with
+/// the pod.
+pub fn manifest(pod: &Pod) -> Value {
+    let mut own = group(pod, group_name(pod));
+    own.meta.annotations = own.meta.annotations.with([MADE_FOR]);
+    own.meta.owner.get_or_insert_with(|| {
+        let (name, uid) = (pod.meta.name.clone(), pod.meta.uid.clone());
+        Box::new(Owner { api_version: "v1".into(), kind: "Pod".into(), name, uid })
+    });
+    let (mut manifest, annotations) = (manifests::group(&own), &pod.meta.annotations);
+    if let Some(tier) = annotations.get(TIER).and_then(|text| text.parse::<u32>().ok()) {
+        let mode = if annotations.get(MODE) == Some("soft") { "soft" } else { "hard" };
+        manifest["spec"]["networkTopology"] = json!({"mode": mode, "highestTierAllowed": tier});
+    }
+    manifest
+}
+
+/// Whether this group comes from [`manifest`].
+pub fn is_made_here(group: &PodGroup) -> bool {
+    group.meta.annotations.get(MADE_FOR.0) == Some(MADE_FOR.1)
 }
 
 #[cfg(test)]

@@ -7,9 +7,11 @@ use jiff::Timestamp;
 use super::pods::{Member, PodKey};
 use super::script::Ending;
 use super::{Due, Simulation, grown};
-use crate::ingest::job::{Job, keys};
-use crate::ingest::objects::{GroupPhase, Kind, Meta, Pod, PodGroup, Text};
-use crate::jobs::{Input, Lifecycle, Slot, Write, owning_job};
+use crate::ingest::job::{Job, Status, keys};
+use crate::ingest::objects::{
+    GroupPhase, Kind, Meta, Object, Pod, PodGroup, Text, Volume, VolumeClaim,
+};
+use crate::jobs::{Input, Lifecycle, Slot, Write, claim_name, owning_job};
 use crate::snapshot::{GROUP_ANNOTATION, JobEntry, JobId};
 
 /// A place in the list of all Volcano Jobs that there have been.
@@ -93,10 +95,11 @@ impl Simulation {
         let task = &expansion.job().tasks[slot.task].name;
         let ties = [(GROUP_ANNOTATION, expansion.group_name().as_str()), (keys::TASK, task)];
         pod.meta.annotations = pod.meta.annotations.with(ties);
-        let version =
-            pod.meta.annotations.get(keys::JOB_VERSION).and_then(|text| text.parse().ok());
-        let version = version.unwrap_or(record.lifecycle.status().version);
-        Some((Member { job, slot, version }, record.endings[slot.task]))
+        let number = |key| pod.meta.annotations.get(key).and_then(|text| text.parse().ok());
+        let status = record.lifecycle.status();
+        let version = number(keys::JOB_VERSION).unwrap_or(status.version);
+        let retries = number(keys::JOB_RETRIES).unwrap_or(status.retry_count);
+        Some((Member { job, slot, version, retries }, record.endings[slot.task]))
     }
 
     fn owner_of(&self, meta: &Meta) -> Option<JobKey> {
@@ -104,7 +107,11 @@ impl Simulation {
             return None;
         }
         let (name, uid) = owning_job(meta)?;
-        let key = *self.job_keys.get(&(meta.namespace.clone(), name.into()))?;
+        self.find_job(&meta.namespace, name, uid)
+    }
+
+    pub(super) fn find_job(&self, namespace: &str, name: &str, uid: &str) -> Option<JobKey> {
+        let key = *self.job_keys.get(&(namespace.into(), name.into()))?;
         self.jobs[key].lifecycle.expansion().answers_to(uid).then_some(key)
     }
 
@@ -148,6 +155,7 @@ impl Simulation {
                 .find_job(&namespace, &name)
                 .filter(|&id| snapshot.jobs[id].group.is_some());
             self.link_group(key, found);
+            self.make_claims(key);
         }
         let record = &mut self.jobs[key];
         let group = record.group.map(|id| &self.scheduler.snapshot().jobs[id]);
@@ -268,8 +276,40 @@ impl Simulation {
             self.name_clashes.entry(self.pod_keys[other.index()]).or_default().insert(job);
             return;
         }
-        let (ending, version) = (record.endings[slot.task], record.lifecycle.status().version);
-        self.add_pod(pod, ending, Some(Member { job, slot, version }), false);
+        let Status { version, retry_count: retries, .. } = *record.lifecycle.status();
+        let ending = record.endings[slot.task];
+        self.add_pod(pod, ending, Some(Member { job, slot, version, retries }), false);
+    }
+
+    /// Makes the claims of a Job's `volumeClaim` templates. Each gets a volume that any node can
+    /// use, unless its class waits for the first consumer.
+    fn make_claims(&mut self, key: JobKey) {
+        let (job, snapshot) =
+            (self.jobs[key].lifecycle.expansion().job(), self.scheduler.snapshot_mut());
+        for volume in job.volumes.iter().filter(|volume| volume.claim.is_none()) {
+            let (name, namespace) = (claim_name(job, volume), job.meta.namespace.clone());
+            if snapshot.volumes.claim(&namespace, &name).is_some() {
+                continue;
+            }
+            let mut claim = VolumeClaim {
+                meta: Meta { name: name.clone(), namespace, ..Meta::default() },
+                class: volume.class.clone(),
+                volume: Text::default(),
+                bound: false,
+                lost: false,
+                exclusive: false,
+            };
+            if snapshot.volumes.delaying_class(&claim).is_none() {
+                (claim.volume, claim.bound) = (name.clone(), true);
+                let meta = Meta { name, ..Meta::default() };
+                snapshot.apply(Object::PersistentVolume(Volume {
+                    meta,
+                    terms: Vec::new(),
+                    csi: None,
+                }));
+            }
+            snapshot.apply(Object::PersistentVolumeClaim(claim));
+        }
     }
 
     pub(super) fn delete_job(&mut self, key: JobKey) {

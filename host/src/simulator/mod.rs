@@ -3,6 +3,7 @@
 //! The clock jumps from one event to the next. At each instant pods end, the input's changes are
 //! made, and then Jobs and the scheduler take turns until neither has more to do.
 
+mod commands;
 pub mod history;
 mod jobs;
 mod outcome;
@@ -18,7 +19,7 @@ use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::actions::{Decision, Driver, Scheduler};
-use crate::ingest::job::Job;
+use crate::ingest::job::{Command, Job};
 use crate::ingest::manifest::FieldError;
 use crate::ingest::objects::{Kind, Meta, Object, PriorityClass, Queue, Text};
 use crate::jobs::{after, owning_job};
@@ -62,6 +63,9 @@ pub struct Simulation {
     partly_bound: BTreeSet<JobKey>,
     /// The Jobs that wait for a pod's name to come free.
     name_clashes: HashMap<PodKey, BTreeSet<JobKey>>,
+    commands: Vec<Command>,
+    /// Those whose time has come.
+    due_commands: VecDeque<usize>,
     scored: Option<Text>,
     placed: u64,
     evictions: Vec<EvictionReport>,
@@ -73,6 +77,7 @@ enum Due {
     PodEnds(PodKey),
     PodLeaves(PodKey),
     Job(JobKey),
+    Command(usize),
 }
 
 impl Simulation {
@@ -109,6 +114,8 @@ impl Simulation {
             stirred: VecDeque::new(),
             partly_bound: BTreeSet::new(),
             name_clashes: HashMap::default(),
+            commands: Vec::new(),
+            due_commands: VecDeque::new(),
             scored: None,
             placed: 0,
             evictions: Vec::new(),
@@ -173,6 +180,8 @@ impl Simulation {
                 || self.scheduler.next_wake().is_some_and(|wake| wake <= self.now)
             {
                 self.cycle(progress);
+            } else if let Some(command) = self.due_commands.pop_front() {
+                self.obey(command);
             } else if !self.raise_unknown() {
                 return;
             }
@@ -270,6 +279,7 @@ impl Simulation {
         match due {
             Due::PodEnds(key) | Due::PodLeaves(key) => self.pods[key].deleted_at.is_none(),
             Due::Job(key) => self.jobs[key].timer == Some(time),
+            Due::Command(_) => true,
         }
     }
 
@@ -291,6 +301,7 @@ impl Simulation {
                 Due::PodEnds(key) => self.end_pod(key),
                 Due::PodLeaves(key) => self.delete_pod(key),
                 Due::Job(key) => self.stir(key),
+                Due::Command(at) => self.due_commands.push_back(at),
             }
         }
     }

@@ -14,7 +14,6 @@ use super::report::{Cause, FaultReport, JobReport, PodReport, Refusals, Report, 
 use crate::actions::{Step, Waiting};
 use crate::ingest::job::Phase;
 use crate::ingest::objects::{GroupPhase, Pod, PodPhase};
-use crate::jobs::Counts;
 use crate::snapshot::{JobEntry, JobId, PodId, Snapshot};
 
 impl Simulation {
@@ -117,7 +116,7 @@ impl Simulation {
             deleted_at: record.deleted_at.map(|time| self.seconds(time)),
             task_status_count: lifecycle
                 .task_counts()
-                .map(|(name, counts)| (name.into(), by_phase(counts)))
+                .map(|(name, counts)| (name.into(), counts.by_phase()))
                 .collect(),
             waiting: clash.map(Arc::new).into_iter().collect(),
             group: expansion.group_name().clone(),
@@ -192,18 +191,6 @@ impl Simulation {
             scores,
         }
     }
-}
-
-fn by_phase(counts: Counts) -> Vec<(&'static str, u32)> {
-    let Counts { pending, running, succeeded, failed, unknown, terminating: _ } = counts;
-    let counts = [
-        ("Pending", pending),
-        ("Running", running),
-        ("Succeeded", succeeded),
-        ("Failed", failed),
-        ("Unknown", unknown),
-    ];
-    counts.into_iter().filter(|(_, count)| *count > 0).collect()
 }
 
 impl Cause {

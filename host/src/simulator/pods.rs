@@ -42,6 +42,7 @@ pub(super) struct Member {
     pub job: JobKey,
     pub slot: Slot,
     pub version: u32,
+    pub retries: u32,
 }
 
 impl PodRecord {
@@ -169,12 +170,13 @@ impl Simulation {
 
     fn tell_job(&mut self, key: PodKey) {
         let record = &self.pods[key];
-        let Some(Member { job, slot, version }) = record.member else { return };
+        let Some(Member { job, slot, version, retries }) = record.member else { return };
         let seen = SeenPod {
             phase: record.phase,
             ready: true,
             exit_code: record.ending.exit_code.unwrap_or(0),
             version,
+            retries,
             deleting: record
                 .id
                 .is_some_and(|id| self.scheduler.snapshot().pods[id].object.meta.deleting),

@@ -7,6 +7,7 @@ pub mod harness;
 
 mod delivery;
 mod field_cases;
+mod jobs;
 mod peers;
 mod usage;
 mod workloads;
@@ -22,6 +23,8 @@ type Benchmark = fn(&ControlPlane, Scale);
 
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("peers", peers::compare),
+    ("jobs", jobs::throughput),
+    ("one-job", jobs::latency),
     ("restart", field_cases::restart),
     ("backlog", field_cases::backlog),
     ("churn", field_cases::churn),

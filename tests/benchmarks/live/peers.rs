@@ -4,10 +4,10 @@ use std::ops::Deref;
 use std::time::{Duration, Instant};
 
 use http::Method;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::harness::*;
-use crate::workloads::{CLIENT_LIMITS, numbered_gang, start_scoria, worker, zoned_nodes};
+use crate::workloads::{CLIENT_LIMITS, bindings, numbered_gang, start_scoria, worker, zoned_nodes};
 use crate::{Scale, time_binds, usage};
 
 const LATENCY_SAMPLES: usize = 101;
@@ -65,12 +65,7 @@ impl Race<'_> {
     /// Pods per second for a client that knows the answers, and neither lists nor watches.
     fn bare_binding(&self) -> f64 {
         self.set_up("nobody");
-        let binding = |(pod, node): (&Value, &Value)| {
-            let target = json!({"kind": "Node", "name": node.name()});
-            (path_of(pod) + "/binding", json!({"metadata": {"name": pod.name()}, "target": target}))
-        };
-        let bindings: Vec<_> =
-            self.pods.iter().zip(self.nodes.iter().cycle()).map(binding).collect();
+        let bindings = bindings(&self.pods, &self.nodes);
         let api = self.plane.connect_as(Rbac::Chart);
         let began = Instant::now();
         api.send_all(Method::POST, bindings);

@@ -40,3 +40,12 @@ pub fn numbered_gang(number: usize) -> (Value, Vec<Value>) {
     let job = format!("job{number}");
     (group(&job, GANG_SIZE), (0..GANG_SIZE).map(|index| worker(&job, index)).collect())
 }
+
+/// The requests that spread these pods over these nodes.
+pub fn bindings(pods: &[Value], nodes: &[Value]) -> Vec<(String, Value)> {
+    let binding = |(pod, node): (&Value, &Value)| {
+        let target = json!({"kind": "Node", "name": node.name()});
+        (path_of(pod) + "/binding", json!({"metadata": {"name": pod.name()}, "target": target}))
+    };
+    pods.iter().zip(nodes.iter().cycle()).map(binding).collect()
+}

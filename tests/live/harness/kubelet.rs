@@ -35,6 +35,14 @@ impl Kubelet {
         let state = json!({"terminated": {"exitCode": exit_code}});
         self.api.patch_status("Pod", pod, &status(&self.api.get("Pod", pod), phase, &state));
     }
+
+    /// Has every pod succeed, but for those that go meanwhile.
+    pub fn finish_all(&self) {
+        let state = json!({"terminated": {"exitCode": 0}});
+        let end =
+            |pod| (path_of(pod) + "/status", json!({"status": status(pod, "Succeeded", &state)}));
+        self.api.send_all(Method::PATCH, self.api.list("Pod").iter().map(end));
+    }
 }
 
 impl Drop for Kubelet {

@@ -14,6 +14,8 @@
 //! | Variable | Effect |
 //! |---|---|
 //! | `SCORIA_TEST_CRDS` | A folder of CRDs to install in place of those from `scoria crds` |
+//! | `SCORIA_TEST_JOBS` | A folder of more Jobs to run to their ends, besides those in `examples/jobs` |
+//! | `SCORIA_TEST_TORCH` | A Python that has torch, to run the PyTorch example's processes |
 //! | `SCORIA_TEST_RBAC` | `volcano` or `chart`: the rights of every test that does not choose |
 
 mod api;

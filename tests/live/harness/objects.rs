@@ -127,6 +127,13 @@ pub fn gang(name: &str, size: usize, cpus: usize) -> Vec<Value> {
     std::iter::once(group(name, size)).chain(pods).collect()
 }
 
+/// A Volcano Job with one task, `w`, whose pods request one CPU each.
+pub fn job(name: &str, replicas: usize) -> Value {
+    let spec = json!({"containers": pod("", "", 1)["spec"]["containers"]});
+    let task = json!({"name": "w", "replicas": replicas, "template": {"spec": spec}});
+    object("Job", name).set("/spec/tasks", json!([task]))
+}
+
 /// The ConfigMap that `scoria run` takes its conf from.
 pub fn conf_map(conf: &str) -> Value {
     object("ConfigMap", "volcano-scheduler-configmap")

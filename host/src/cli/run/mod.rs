@@ -94,6 +94,9 @@ pub struct Arguments {
     /// Give jobs the priority of their PriorityClass
     #[arg(long, switch = true)]
     priority_class: bool,
+    /// Also run Jobs, give plain pods their PodGroups, and keep Queues' state. Volcano's controller must not be running
+    #[arg(long, switch = false)]
+    controllers: bool,
     /// Write nothing, and log what would be done
     #[arg(long, switch = false)]
     dry_run: bool,
@@ -213,6 +216,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let folder = given(&arguments.plugins_dir).map(|folder| {
         Folder::open(folder.as_ref()).with_context(|| Refused(format!("--plugins-dir {folder:?}")))
     });
+    if arguments.controllers && arguments.dry_run {
+        tracing::info!("--controllers has no effect in a dry run");
+    }
     let options = RunOptions {
         access: arguments.access.clone(),
         settings: arguments.scope.settings(),
@@ -231,6 +237,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         election: arguments.election.election()?,
         health_address: arguments.enable_healthz.then(|| arguments.healthz_address.clone()),
         metrics_address: arguments.enable_metrics.then(|| arguments.listen_address.clone()),
+        controllers: arguments.controllers && !arguments.dry_run,
         dry_run: arguments.dry_run,
     };
     cluster::run(options, arguments.plugins.library()?)

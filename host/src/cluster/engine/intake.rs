@@ -10,7 +10,8 @@ use crate::ingest::objects::Kind;
 use crate::snapshot::PodId;
 
 impl Engine {
-    pub(super) fn take_change(&mut self, Change { topic, key, content }: Change, now: Instant) {
+    pub(super) fn take_change(&mut self, change: Change, now: Instant) {
+        let Some(Change { topic, key, content }) = self.show_controllers(change) else { return };
         let Topic::Objects(kind) = topic else {
             match content {
                 Content::Conf(offer) => self.confs.offer(&mut self.scheduler, offer),
@@ -33,11 +34,11 @@ impl Engine {
                 match extra {
                     Extra::None => {}
                     Extra::Json(json) => self.mirror.keep(kind, key.clone(), json),
-                    Extra::Scheduled(condition) => shown = Some(*condition),
+                    Extra::Pod(condition, _) => shown = condition.map(|own| *own),
                 }
             }
             Content::Unreadable(what) => self.set_aside(kind, &key, what),
-            Content::Gone | Content::Conf(_) | Content::Plugin(_) => {
+            Content::Gone | Content::Conf(_) | Content::Plugin(_) | Content::Sighting(_) => {
                 self.mirror.remove(self.scheduler.snapshot_mut(), kind, &key)
             }
         }

@@ -1,5 +1,6 @@
 //! The thread that owns the scheduler: it takes in changes, runs cycles, and makes the writes.
 
+mod controlling;
 mod cycle;
 mod intake;
 mod writes;
@@ -14,6 +15,7 @@ use tokio::sync::{oneshot, watch};
 use super::binder::Binder;
 use super::change::Change;
 use super::conf::{Confs, Offer};
+use super::controllers::Controllers;
 use super::events::Events;
 use super::evictor::Evictor;
 use super::metrics::{Levels, Metrics};
@@ -67,6 +69,7 @@ pub struct Engine {
     binder: Binder,
     provisioning: Provisioning,
     evictor: Evictor,
+    controllers: Option<Controllers>,
     status: Status,
     events: Events,
     outbox: Outbox,
@@ -105,12 +108,16 @@ impl Engine {
             binder: Binder::default(),
             provisioning: Provisioning::default(),
             evictor: Evictor::default(),
+            controllers: options.controllers.then(Controllers::new),
             status,
             events,
             outbox,
             metrics: Metrics::default(),
             role: Role::Standby,
-            lagging: topics,
+            lagging: topics
+                .into_iter()
+                .filter(|own| !matches!(own, Topic::Controllers(_)))
+                .collect(),
             readiness,
             warned: None,
             has_resumed: false,
@@ -152,6 +159,9 @@ impl Engine {
         match input {
             Input::Changes(changes) => {
                 changes.into_iter().for_each(|one| self.take_change(one, now))
+            }
+            Input::Current(Topic::Controllers(watched), is_current) => {
+                self.controllers.iter_mut().for_each(|own| own.set_current(watched, is_current))
             }
             Input::Current(topic, false) => _ = self.lagging.insert(topic),
             Input::Current(topic, true) => {
@@ -195,11 +205,15 @@ impl Engine {
         let now = Instant::now();
         for job in self.scheduler.take_stirred() {
             self.status.stir(self.scheduler.snapshot(), job, now);
+            if let Some(controllers) = &mut self.controllers {
+                controllers.stir_group(self.scheduler.snapshot(), job);
+            }
             if self.has_resumed && !self.is_dry_run {
                 self.evictor.review_nominations(self.scheduler.snapshot(), job);
             }
         }
         self.send_writes(now);
+        self.run_controllers();
         if self.review_due(now).is_some_and(|at| at <= now) {
             self.status.review(&mut self.scheduler, &mut self.mirror, now);
         }
@@ -236,6 +250,7 @@ impl Engine {
         [cycle, self.volumes_due(now), self.next_write_due(now), self.review_due(now), deadline]
             .into_iter()
             .flatten()
+            .chain(self.controllers_due(now))
             .min()
     }
 

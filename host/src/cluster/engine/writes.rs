@@ -50,6 +50,7 @@ impl Engine {
                 .min(),
             Rank::Bind => self.binder.due(now),
             Rank::Eviction => self.evictor.due(now),
+            Rank::Controller => self.controllers.as_ref()?.write_due(now),
             Rank::Status => self.status.has_next().then_some(now),
             Rank::Event => (!self.events.is_empty()).then_some(now),
         }
@@ -64,6 +65,7 @@ impl Engine {
                 .or_else(|| self.status.next_admission(snapshot, &mut self.mirror, now)),
             Rank::Bind => self.binder.next(snapshot, now),
             Rank::Eviction => self.evictor.next(&mut self.scheduler, now),
+            Rank::Controller => self.controllers.as_mut()?.next(snapshot, &mut self.events, now),
             Rank::Status => self.status.next(snapshot, &mut self.mirror),
             Rank::Event => self.events.next(),
         }
@@ -98,6 +100,11 @@ impl Engine {
             ),
             Purpose::Evict(errand) => {
                 self.evictor.answered((&mut self.scheduler, &mut self.events), errand, result, now)
+            }
+            Purpose::Controller(duty) => {
+                if let Some(controllers) = &mut self.controllers {
+                    controllers.written(&mut self.events, duty, result, now);
+                }
             }
             Purpose::Event => {}
         }

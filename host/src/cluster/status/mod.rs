@@ -259,7 +259,7 @@ fn renew(document: Option<&mut Document>, result: Result<Bytes, Failure>) {
 pub fn lone_pod_cause() -> Waiting {
     let message = "it names no PodGroup, and no controller has given it one";
     let advice = format!(
-        "Run Volcano's controller, or name a PodGroup in the annotation {GROUP_ANNOTATION}."
+        "Pass --controllers, run Volcano's controller, or name a PodGroup in the annotation {GROUP_ANNOTATION}."
     );
     Waiting::new(Step::Intake, "PodGroupNotFound", message.into(), advice)
 }

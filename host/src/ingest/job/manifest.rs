@@ -1,31 +1,17 @@
 //! A Job as it is written, and the checks of its own fields.
 
-use std::collections::BTreeMap;
-
 use jiff::SignedDuration;
 use serde::Deserialize;
 
+use super::plugins::{PluginsManifest, plugins};
 use super::policy::{PolicyManifest, policies};
 use super::status::StatusManifest;
 use super::task::{TaskManifest, add_tasks};
-use super::{Job, Status, Task, Volume, names};
-use crate::ingest::manifest::{FieldError, List, ObjectMeta, Scalar, Section, Sections};
+use super::{Job, Status, Volume, names};
+use crate::ingest::manifest::{FieldError, ObjectMeta, Scalar, Section, Sections};
 use crate::ingest::objects::{Meta, Text};
 
 const DEFAULT_MAX_RETRY: u32 = 3;
-
-/// Each job plugin, and those that it implies.
-const PLUGINS: [(&str, &[&str]); 9] = [
-    ("env", &[]),
-    ("hcclrank", &[]),
-    ("mpi", &["svc", "ssh"]),
-    ("pytorch", &["svc"]),
-    ("ray", &["svc"]),
-    ("spark", &[]),
-    ("ssh", &[]),
-    ("svc", &[]),
-    ("tensorflow", &["svc"]),
-];
 
 /// A `batch.volcano.sh/v1alpha1` Job, unchecked.
 #[derive(Default, Deserialize)]
@@ -35,8 +21,6 @@ pub struct JobManifest {
     spec: Section<SpecManifest>,
     status: Section<StatusManifest>,
 }
-
-type PluginsManifest = BTreeMap<Text, List<Scalar>>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -60,7 +44,13 @@ struct SpecManifest {
 struct VolumeManifest {
     mount_path: Scalar,
     volume_claim_name: Scalar,
-    volume_claim: Option<serde::de::IgnoredAny>,
+    volume_claim: Option<Section<ClaimSpec>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ClaimSpec {
+    storage_class_name: Option<Scalar>,
 }
 
 #[derive(Default, Deserialize)]
@@ -91,6 +81,7 @@ impl SpecManifest {
             return Err(FieldError::new("minSuccess", "must be at least 1"));
         }
         let ttl = count("ttlSecondsAfterFinished", self.ttl_seconds_after_finished)?;
+        let volumes = volumes(self.volumes, &meta.name)?;
         let mut job = Job {
             meta,
             queue: reference("queue", &self.queue)?.unwrap_or(Text::const_new("default")),
@@ -101,8 +92,8 @@ impl SpecManifest {
             max_retry: retry_limit(self.max_retry)?,
             ttl: ttl.map(|seconds| SignedDuration::from_secs(seconds.into())),
             policies: policies(&self.policies)?,
-            plugins: Vec::new(),
-            volumes: volumes(self.volumes)?,
+            plugins: None,
+            volumes,
             has_topology_limit: self.network_topology.is_hard_limit()?,
             tasks: Vec::new(),
             status,
@@ -129,7 +120,7 @@ impl SpecManifest {
                 ),
             ));
         }
-        job.plugins = plugins(self.plugins.0, &job.tasks)?;
+        job.plugins = plugins(&self.plugins, &job)?;
         Ok(job)
     }
 }
@@ -150,47 +141,7 @@ impl Topology {
     }
 }
 
-fn plugins(
-    mut given: PluginsManifest,
-    tasks: &[Task],
-) -> Result<Vec<(Text, Vec<Text>)>, FieldError> {
-    let mut implied: Vec<&str> = Vec::new();
-    for name in given.keys() {
-        let Some((_, others)) = PLUGINS.iter().find(|(known, _)| name == known) else {
-            let known = PLUGINS.map(|(name, _)| name).join(", ");
-            return Err(FieldError::new(
-                "plugins",
-                format!("unable to find job plugin {name:?}; there are {known}"),
-            ));
-        };
-        implied.extend(*others);
-    }
-    for name in implied {
-        given.entry(name.into()).or_default();
-    }
-    if let Some(flags) = given.get("mpi") {
-        let master = flag(flags, "master").unwrap_or("master");
-        if !tasks.iter().any(|task| task.name == master) {
-            return Err(FieldError::new(
-                "plugins.mpi",
-                format!("the mpi master task {master:?} was not found"),
-            ));
-        }
-    }
-    Ok(given.into_iter().map(|(name, flags)| (name, flags.texts())).collect())
-}
-
-/// The last value of a flag, written in any way that Go's `flag` package takes.
-fn flag<'a>(words: &'a [Scalar], name: &str) -> Option<&'a str> {
-    words.iter().enumerate().rev().find_map(|(at, word)| {
-        match word.strip_prefix('-')?.trim_start_matches('-').strip_prefix(name)? {
-            "" => words.get(at + 1).map(|value| &**value),
-            rest => rest.strip_prefix('='),
-        }
-    })
-}
-
-fn volumes(manifests: Sections<VolumeManifest>) -> Result<Vec<Volume>, FieldError> {
+fn volumes(manifests: Sections<VolumeManifest>, job: &str) -> Result<Vec<Volume>, FieldError> {
     let mut paths = foldhash::HashSet::default();
     manifests.convert("volumes", |manifest| {
         let mount_path = manifest.mount_path.0.clone();
@@ -207,13 +158,16 @@ fn volumes(manifests: Sections<VolumeManifest>) -> Result<Vec<Volume>, FieldErro
             ));
         }
         let claim = reference("volumeClaimName", &manifest.volume_claim_name)?;
-        if claim.is_some() == manifest.volume_claim.is_some() {
+        // Volcano's controller writes the name of the claim that it made beside the template.
+        let was_made = claim.as_ref().is_some_and(|name| name.starts_with(&format!("{job}-pvc-")));
+        if claim.is_some() == manifest.volume_claim.is_some() && !was_made {
             return Err(FieldError::new(
                 "volumeClaim",
                 "a volume needs exactly one of volumeClaim and volumeClaimName",
             ));
         }
-        Ok(Volume { mount_path, claim })
+        let class = manifest.volume_claim.as_ref().and_then(|spec| spec.storage_class_name.clone());
+        Ok(Volume { mount_path, claim, class: class.map(|name| name.0) })
     })
 }
 

@@ -1,7 +1,9 @@
 //! Volcano Jobs, with the defaults and the checks of Volcano's webhook.
 
+mod command;
 mod manifest;
 mod names;
+mod plugins;
 mod policy;
 mod status;
 mod task;
@@ -10,9 +12,11 @@ pub(crate) mod tests;
 
 use std::sync::Arc;
 
+pub use command::{Command, CommandManifest, Order};
 use compact_str::{ToCompactString, format_compact};
 use jiff::SignedDuration;
 pub use manifest::JobManifest;
+pub use plugins::{Framework, Plugins, Ssh, Svc, TensorFlow};
 pub use policy::{Action, Event, Policy, Trigger};
 pub use status::{Phase, Status};
 
@@ -27,6 +31,8 @@ pub mod keys {
     pub const JOB_NAMESPACE: &str = "volcano.sh/job-namespace";
     /// The Job's `status.version` when the pod was made.
     pub const JOB_VERSION: &str = "volcano.sh/job-version";
+    /// The Job's `status.retryCount` when the pod was made.
+    pub const JOB_RETRIES: &str = "volcano.sh/job-retry-count";
     /// The Job's queue.
     pub const QUEUE_NAME: &str = "volcano.sh/queue-name";
     /// The task's name.
@@ -66,8 +72,8 @@ pub struct Job {
     pub ttl: Option<SignedDuration>,
     /// They apply where no policy of the pod's task does.
     pub policies: Vec<Policy>,
-    /// Job plugins and their flags, sorted by name, with those that others imply.
-    pub plugins: Vec<(Text, Vec<Text>)>,
+    /// `None` if it names none.
+    pub plugins: Option<Box<Plugins>>,
     /// Volumes that every pod mounts.
     pub volumes: Vec<Volume>,
     /// It has a hard `networkTopology` limit, for itself or for a task's partitions.
@@ -103,10 +109,23 @@ pub struct Task {
     pub annotations: TextMap,
     /// The template's `nodeName`.
     pub node: Option<Text>,
+    /// What the template says of its pods' place on the network.
+    pub host: Host,
     /// The template's spec as pod 0 has it. Its scheduler is never empty.
     pub spec: Arc<PodSpec>,
     /// The template, kept only if `matchLabelKeys` makes the spec differ from pod to pod.
     pub varying: Option<Box<PodTemplate>>,
+}
+
+/// A template's `hostNetwork`, `hostname` and `subdomain`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Host {
+    /// Its pods' ports are their nodes'.
+    pub network: bool,
+    /// A DNS label.
+    pub name: Option<Text>,
+    /// A DNS label.
+    pub subdomain: Option<Text>,
 }
 
 /// A task's `dependsOn`.
@@ -125,6 +144,8 @@ pub struct Volume {
     pub mount_path: Text,
     /// `None` if the controller makes the claim.
     pub claim: Option<Text>,
+    /// The `storageClassName` of the claim to make. `None` for the default class.
+    pub class: Option<Text>,
 }
 
 impl Job {
@@ -164,6 +185,7 @@ impl Job {
                 == (&new.name, new.max_retry, &new.policies, &new.depends_on, new.partition_size)
                 && (&old.topology_policy, &old.labels, &old.annotations, &old.node, &old.spec)
                     == (&new.topology_policy, &new.labels, &new.annotations, &new.node, &new.spec)
+                && old.host == new.host
         };
         (&self.queue, self.min_success, self.max_retry, self.ttl, self.has_topology_limit)
             == (&next.queue, next.min_success, next.max_retry, next.ttl, next.has_topology_limit)

@@ -1,7 +1,7 @@
 //! Lifecycle policies: what a Job does when something happens to its pods.
 
 use jiff::SignedDuration;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::ingest::duration;
 use crate::ingest::manifest::{FieldError, List, Scalar, Sections};
@@ -17,7 +17,7 @@ const EVENTS: [(&str, Event); 8] = [
     ("JobUpdated", Event::JobUpdated),
 ];
 
-const ACTIONS: [(&str, Action); 8] = [
+pub(super) const ACTIONS: [(&str, Action); 8] = [
     ("RestartJob", Action::RestartJob),
     ("RestartTask", Action::RestartTask),
     ("RestartPartition", Action::RestartPartition),
@@ -29,7 +29,7 @@ const ACTIONS: [(&str, Action); 8] = [
 ];
 
 /// Something that a policy can answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Event {
     /// Any of the others.
     Any,
@@ -50,7 +50,7 @@ pub enum Event {
 }
 
 /// What a policy or a Command does to a Job.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "these are Volcano's own names")]
 pub enum Action {
     RestartJob,

@@ -1,10 +1,11 @@
 //! What a controller records about a Job.
 
 use jiff::Timestamp;
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// A Job's `status.state.phase`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[expect(missing_docs, reason = "these are Volcano's own names")]
 pub enum Phase {
     #[default]
@@ -25,6 +26,11 @@ impl Phase {
     /// Whether the Job should have its PodGroup and its pods.
     pub fn is_active(self) -> bool {
         matches!(self, Self::Pending | Self::Running)
+    }
+
+    /// Whether the Job is active, or on its way to being so again.
+    pub fn may_run(self) -> bool {
+        self.is_active() || self == Self::Restarting
     }
 
     /// Whether the Job can never run again. An aborted Job can be resumed.

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::manifest::{Topology, count, retry_limit};
 use super::policy::{PolicyManifest, policies};
-use super::{DependsOn, Job, Task, keys, names};
+use super::{DependsOn, Host, Job, Task, keys, names};
 use crate::ingest::manifest::{FieldError, List, PodTemplate, Scalar, Section, Sections};
 use crate::ingest::objects::{PodSpec, Text};
 
@@ -91,12 +91,7 @@ impl TaskManifest {
     ) -> Result<(), FieldError> {
         let name = self.name(job.tasks.len());
         if !names::is_label(&name) {
-            return Err(FieldError::new(
-                "name",
-                format!(
-                    "{name:?} is not a DNS label: at most 63 lower-case letters, digits and inner dashes"
-                ),
-            ));
+            return Err(not_a_label("name", &name));
         }
         let replicas = count("replicas", self.replicas)?.unwrap_or(0);
         let mut min_available = count("minAvailable", self.min_available)?;
@@ -131,6 +126,7 @@ impl TaskManifest {
             labels: template.labels().clone(),
             annotations: template.annotations().clone(),
             node: template.node_name().map(Text::from),
+            host: host(&template)?,
             spec: Arc::default(),
             varying: None,
         };
@@ -195,6 +191,21 @@ impl Partitions {
             _ => Ok(Some(minimum)),
         }
     }
+}
+
+/// These names go into host files and variables as they are.
+fn host(template: &PodTemplate) -> Result<Host, FieldError> {
+    let [name, subdomain] = template.host_names().map(|(field, name)| match name {
+        "" => Ok(None),
+        name if names::is_label(name) => Ok(Some(name.into())),
+        name => Err(not_a_label(&format!("template.spec.{field}"), name)),
+    });
+    Ok(Host { network: template.has_host_network(), name: name?, subdomain: subdomain? })
+}
+
+fn not_a_label(field: &str, name: &str) -> FieldError {
+    let rule = "at most 63 lower-case letters, digits and inner dashes";
+    FieldError::new(field, format!("{name:?} is not a DNS label: {rule}"))
 }
 
 fn check_topology_policy(policy: &str, spec: &PodSpec) -> Result<(), FieldError> {

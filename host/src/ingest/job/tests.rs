@@ -1,16 +1,19 @@
 use super::*;
 use crate::ingest::manifest::{FieldError, from_json};
 
-/// Reads a Job named `j` from its spec in flow style. `POD` stands for a template of one cpu.
-fn read(spec: &str) -> Result<Job, FieldError> {
+/// A Job named `j` from its spec in flow style. `POD` stands for a template of one cpu.
+pub(crate) fn manifest(spec: &str) -> serde_json::Value {
     let pod =
         "template: {spec: {containers: [{name: c, image: i, resources: {limits: {cpu: 1}}}]}}";
     let text = format!("{{metadata: {{name: j}}, spec: {{{}}}}}", spec.replace("POD", pod));
-    let json: serde_json::Value = serde_saphyr::from_str(&text).expect("well-formed YAML");
-    from_json::<JobManifest>(json.to_string().as_bytes())?.into_job()
+    serde_saphyr::from_str(&text).expect("well-formed YAML")
 }
 
-/// A valid Job; see [`read`].
+fn read(spec: &str) -> Result<Job, FieldError> {
+    from_json::<JobManifest>(manifest(spec).to_string().as_bytes())?.into_job()
+}
+
+/// A valid Job; see [`manifest`].
 pub(crate) fn job(spec: &str) -> Job {
     read(spec).expect("a valid Job")
 }
@@ -47,8 +50,8 @@ fn frameworks_bring_the_plugins_that_they_need() {
     for flags in ["[--master=boss]", "[-master, boss]", "[--master=x, --master, boss]"] {
         let job =
             job(&format!("plugins: {{mpi: {flags}, env: null}}, tasks: [{{name: boss, POD}}]"));
-        let names: Vec<_> = job.plugins.iter().map(|(name, _)| name.as_str()).collect();
-        assert_eq!(names, ["env", "mpi", "ssh", "svc"]);
+        let plugins = job.plugins.expect("plugins");
+        assert!(plugins.env && plugins.ssh.is_some() && plugins.svc.is_some());
     }
 }
 
@@ -64,6 +67,13 @@ fn each_bad_job_field_has_its_own_reason() {
         ("queue: Big_Queue", "queue", "not a name"),
         ("plugins: {horovod: []}", "plugins", "horovod"),
         ("plugins: {mpi: []}", "plugins.mpi", "master task"),
+        ("plugins: {pytorch: [--port=0]}", "plugins.pytorch", "from 1 to 65535"),
+        ("plugins: {pytorch: [--prot=1]}", "plugins.pytorch", "no flag \"prot\""),
+        ("plugins: {env: [all]}", "plugins.env", "not a flag"),
+        ("plugins: {svc: [--inject-hosts-env=no]}", "plugins.svc", "true or false"),
+        ("plugins: {ssh: [--ssh-public-key=k]}", "plugins.ssh", "both"),
+        ("plugins: {spark: [--master=m]}", "plugins.spark", "no task"),
+        ("plugins: {tensorflow: [--ps=default0, --chief=default0]}", "plugins.tensorflow", "same"),
         ("networkTopology: {highestTierAllowed: 1, highestTierName: a}", "networkTopology", "both"),
         ("networkTopology: {mode: firm}", "networkTopology.mode", "firm"),
         ("volumes: [{volumeClaimName: a}]", "volumes[0].mountPath", "needs a mountPath"),
@@ -95,6 +105,8 @@ fn each_bad_task_field_has_its_own_reason() {
         ("replicas: 1, minAvailable: 2, POD", "minAvailable", "greater than 'replicas'"),
         ("replicas: 1", "template", "needs a pod template"),
         ("template: {spec: {containers: []}}", "template.spec.containers", "container"),
+        ("template: {spec: {hostname: \"a\\nb\"}}", "template.spec.hostname", "DNS label"),
+        ("template: {spec: {subdomain: $(X)}}", "template.spec.subdomain", "DNS label"),
         ("dependsOn: {name: [z]}, POD", "dependsOn.name", "no task \"z\""),
         ("name: b, dependsOn: {name: [a, b]}, POD", "dependsOn", "cycle"),
         ("dependsOn: {name: [a], iteration: some}, POD", "dependsOn.iteration", "some"),

@@ -51,6 +51,16 @@ impl PodTemplate {
         self.spec.affinity.label_keys().chain(spread).map(|key| &**key)
     }
 
+    /// `spec.hostname` and `spec.subdomain`, each after its field's name.
+    pub fn host_names(&self) -> [(&str, &str); 2] {
+        [("hostname", &self.spec.hostname), ("subdomain", &self.spec.subdomain)]
+    }
+
+    /// `spec.hostNetwork`.
+    pub fn has_host_network(&self) -> bool {
+        self.spec.host_network.0
+    }
+
     /// `spec.nodeName`.
     pub fn node_name(&self) -> Option<&str> {
         self.spec.node_name()
@@ -74,6 +84,8 @@ pub(super) struct Spec {
     topology_spread_constraints: Sections<Spread>,
     tolerations: Sections<TaintFields>,
     host_network: Switch,
+    hostname: Scalar,
+    subdomain: Scalar,
     scheduling_gates: Sections<Gate>,
     volumes: Sections<Volume>,
     resource_claims: List<IgnoredAny>,

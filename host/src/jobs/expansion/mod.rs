@@ -9,9 +9,11 @@ use compact_str::{ToCompactString, format_compact};
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
-use super::gang;
-use crate::ingest::job::{Job, Status, Task, keys};
-use crate::ingest::objects::{Claim, Meta, Owner, Pod, PodGroup, PodSpec, Text};
+use super::{gang, plugins};
+use crate::ingest::job::{Job, Status, Task, Volume, keys};
+use crate::ingest::objects::{
+    Claim, HostPort, Meta, Owner, Pod, PodGroup, PodSpec, Protocol, Text,
+};
 use crate::snapshot::GROUP_ANNOTATION;
 
 const API_GROUP: &str = "batch.volcano.sh/";
@@ -153,11 +155,12 @@ impl Expansion {
 
         let [index, version, retries] =
             [slot.index, status.version, status.retry_count].map(|n| n.to_compact_string());
+        let rank = plugins::hccl_rank(job, slot).map(|rank| rank.to_compact_string());
         let template = format_compact!("{}-{}", job.meta.name, task.name);
         let own = [
             (GROUP_ANNOTATION, self.group_name.as_str()),
             (keys::JOB_NAME, &job.meta.name),
-            ("volcano.sh/job-retry-count", &retries),
+            (keys::JOB_RETRIES, &retries),
             (keys::JOB_VERSION, &version),
             (keys::QUEUE_NAME, &job.queue),
             (keys::TASK_INDEX, &index),
@@ -172,8 +175,9 @@ impl Expansion {
             .filter_map(of_job);
         let budget =
             of_job(keys::MIN_AVAILABLE_BUDGET).or_else(|| of_job(keys::MAX_UNAVAILABLE_BUDGET));
-        let annotations =
-            task.annotations.with(own.into_iter().chain(numa).chain(inherited).chain(budget));
+        let rank = rank.as_deref().map(|rank| ("hccl/rankIndex", rank));
+        let added = own.into_iter().chain(numa).chain(inherited).chain(budget).chain(rank);
+        let annotations = task.annotations.with(added);
 
         let meta =
             Meta { created: Some(now), labels, annotations, ..self.owned(self.pod_name(slot)) };
@@ -181,30 +185,33 @@ impl Expansion {
     }
 
     fn owned(&self, name: Text) -> Meta {
-        let owner = Owner {
-            api_version: Text::const_new(API_VERSION),
-            kind: Text::const_new("Job"),
-            name: self.job.meta.name.clone(),
-            uid: self.job.meta.uid.clone(),
-        };
-        Meta {
-            name,
-            namespace: self.job.meta.namespace.clone(),
-            owner: Some(Box::new(owner)),
-            ..Meta::default()
-        }
+        let namespace = self.job.meta.namespace.clone();
+        Meta { name, namespace, owner: Some(job_owner(&self.job)), ..Meta::default() }
     }
 }
 
-/// Each task's spec, with the Job's priority class and volumes.
+pub(super) fn job_owner(job: &Job) -> Box<Owner> {
+    Box::new(Owner {
+        api_version: Text::const_new(API_VERSION),
+        kind: Text::const_new("Job"),
+        name: job.meta.name.clone(),
+        uid: job.meta.uid.clone(),
+    })
+}
+
+/// The claim behind one of a Job's volumes.
+pub fn claim_name(job: &Job, volume: &Volume) -> Text {
+    volume.claim.clone().unwrap_or_else(|| {
+        let suffix = digest(&[job.meta.uid.as_bytes(), volume.mount_path.as_bytes()]);
+        format_compact!("{}-pvc-{}", job.meta.name, &suffix[..12])
+    })
+}
+
+/// Each task's spec, with the Job's priority class and volumes, and its plugins' host ports.
 fn task_specs(job: &Job) -> Vec<Arc<PodSpec>> {
-    let claims = job.volumes.iter().map(|volume| {
-        let suffix = || digest(&[job.meta.uid.as_bytes(), volume.mount_path.as_bytes()]);
-        let generated = || format_compact!("{}-pvc-{}", job.meta.name, &suffix()[..12]);
-        Claim::Named(volume.claim.clone().unwrap_or_else(generated))
-    });
-    let claims: Vec<Claim> = claims.collect();
-    let complete = |task: &Task| {
+    let claims: Vec<Claim> =
+        job.volumes.iter().map(|volume| Claim::Named(claim_name(job, volume))).collect();
+    let complete = |(at, task): (usize, &Task)| {
         let mut spec = Arc::clone(&task.spec);
         if spec.priority_class.is_empty() && !job.priority_class.is_empty() {
             Arc::make_mut(&mut spec).priority_class = job.priority_class.clone();
@@ -212,9 +219,15 @@ fn task_specs(job: &Job) -> Vec<Arc<PodSpec>> {
         if !claims.is_empty() {
             Arc::make_mut(&mut spec).claims.extend_from_slice(&claims);
         }
+        for (_, port) in plugins::ports(job, at).filter(|_| task.host.network) {
+            if spec.host_ports.iter().all(|own| own.port != port) {
+                let port = HostPort { address: "0.0.0.0".into(), port, protocol: Protocol::Tcp };
+                Arc::make_mut(&mut spec).host_ports.push(port);
+            }
+        }
         spec
     };
-    job.tasks.iter().map(complete).collect()
+    job.tasks.iter().enumerate().map(complete).collect()
 }
 
 /// 64 hexadecimal digits that stand in for random ones, so that a run can be repeated.

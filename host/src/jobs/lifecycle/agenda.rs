@@ -38,6 +38,11 @@ impl Agenda {
         }
     }
 
+    /// The earliest comes first.
+    pub fn iter(&self) -> impl Iterator<Item = (Timestamp, Cause, Action)> {
+        self.by_time.iter().map(|(&(due, cause), &action)| (due, cause, action))
+    }
+
     pub fn next(&self) -> Option<Timestamp> {
         self.by_time.first_key_value().map(|((due, _), _)| *due)
     }

@@ -45,11 +45,14 @@ impl Lifecycle {
         if pod.phase != PodPhase::Pending {
             self.agenda.cancel(slot, &[Event::PodPending]);
         }
-        if pod.is_leaving() || pod.version != self.status.version {
+        if pod.version != self.status.version {
             return;
         }
         if !self.released[slot.task] {
             self.release(slot.task);
+        }
+        if pod.is_leaving() {
+            return;
         }
 
         let (task, tally) = (&self.job().tasks[slot.task], &self.roster.tasks[slot.task]);
@@ -71,10 +74,11 @@ impl Lifecycle {
     /// Whether a pod may stay. A driver that stopped halfway through its deletions finds the rest
     /// this way.
     fn wants(&self, slot: Slot, pod: &SeenPod) -> bool {
+        let is_current = pod.version >= self.status.version && !self.is_superseded(slot, pod);
         self.is_in_spec(slot)
             && match self.status.phase {
-                Phase::Pending | Phase::Running => true,
-                Phase::Restarting if self.has_retries_left() => pod.version == self.status.version,
+                Phase::Pending | Phase::Running => is_current,
+                Phase::Restarting if self.has_retries_left() => is_current,
                 _ => pod.is_finished(),
             }
     }
@@ -113,7 +117,7 @@ impl Lifecycle {
         exit_code: i32,
         at: Timestamp,
     ) {
-        if !self.status.phase.is_active() && self.status.phase != Phase::Restarting {
+        if !self.status.phase.may_run() {
             return;
         }
         let job = self.expansion.job();

@@ -2,6 +2,7 @@
 
 mod agenda;
 mod events;
+mod memory;
 mod phases;
 mod roster;
 #[cfg(test)]
@@ -12,6 +13,8 @@ use std::ops::Range;
 
 use agenda::{Agenda, Cause};
 use jiff::{SignedDuration, Timestamp};
+pub use memory::Memory;
+use memory::PartialRestart;
 use roster::Roster;
 pub use roster::{Counts, SeenPod};
 
@@ -53,7 +56,7 @@ pub enum Write {
 /// A driver reports what happens with [`observe`](Self::observe), then calls
 /// [`reconcile`](Self::reconcile), records the [`status`](Self::status) and performs the writes, in
 /// that order. It calls `reconcile` again at [`next_timer`](Self::next_timer). To take over a Job
-/// that has run before, it reports the PodGroup and the pods before the first `reconcile`.
+/// that has run before, it calls [`take_over`](Self::take_over) first.
 ///
 /// A Job is `Pending` until its minimum has started, then `Running` until its pods have finished.
 /// Policies and commands lead to `Restarting`, from which it is `Pending` again unless its retries
@@ -73,8 +76,8 @@ pub struct Lifecycle {
     vacant: Vec<Slot>,
     agenda: Agenda,
     commands: VecDeque<Action>,
-    /// With no cause if it was a command.
-    last_action: Option<(Action, Option<Cause>)>,
+    why_stopped: Option<String>,
+    restarts: Vec<PartialRestart>,
     expired: bool,
     writes: Vec<Write>,
 }
@@ -93,7 +96,8 @@ impl Lifecycle {
             vacant: Vec::new(),
             agenda: Agenda::default(),
             commands: VecDeque::new(),
-            last_action: None,
+            why_stopped: None,
+            restarts: Vec::new(),
             expired: false,
             writes: Vec::new(),
             expansion: Expansion::new(job),
@@ -115,15 +119,15 @@ impl Lifecycle {
         &self.status
     }
 
-    /// Its pods by phase.
+    /// The pods that exist, by phase.
     pub fn counts(&self) -> Counts {
-        self.roster.total
+        self.roster.total.without(self.roster.tasks.iter().map(|tally| tally.promised).sum())
     }
 
     /// `taskStatusCount`: each task's name, and its pods by phase.
     pub fn task_counts(&self) -> impl Iterator<Item = (&str, Counts)> {
         let tasks = self.job().tasks.iter().zip(&self.roster.tasks);
-        tasks.map(|(task, tally)| (task.name.as_str(), tally.counts))
+        tasks.map(|(task, tally)| (task.name.as_str(), tally.counts.without(tally.promised)))
     }
 
     /// The PodGroup as it should be now. `priority_of` gives the value of a PriorityClass, or 0.
@@ -140,6 +144,9 @@ impl Lifecycle {
     /// once, so that the driver can record each.
     pub fn reconcile(&mut self, now: Timestamp) -> Vec<Write> {
         self.status.since.get_or_insert(now);
+        if self.roster.total.terminating == 0 {
+            self.restarts.clear();
+        }
         if !self.act(now)
             && let Some(phase) = self.next_phase()
         {
@@ -194,10 +201,9 @@ impl Lifecycle {
         }
         for slot in std::mem::take(&mut self.vacant) {
             if self.is_in_spec(slot) && self.roster.get(slot).is_none() {
-                self.roster.set(
-                    slot,
-                    Some(SeenPod { version: self.status.version, ..SeenPod::default() }),
-                );
+                let Status { version, retry_count: retries, .. } = self.status;
+                let pod = SeenPod { version, retries, promised: true, ..SeenPod::default() };
+                self.roster.set(slot, Some(pod));
                 self.writes.push(Write::CreatePod(slot));
                 self.raise(Some(slot), Event::PodPending, 0, now);
             }

@@ -4,29 +4,22 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 
-use super::{Agenda, Cause, Counts, Lifecycle, slots};
+use super::{Agenda, Cause, Counts, Lifecycle, PartialRestart, slots};
 use crate::ingest::job::{Action, Phase};
 use crate::jobs::Slot;
 
 impl Lifecycle {
     /// Why the Job has stopped, for people. `None` while it is active, or if it ended well by itself.
     pub fn message(&self) -> Option<String> {
-        let action = self.last_action.map(|(action, cause)| match cause {
-            Some(Cause { slot: Some(slot), event }) => {
-                format!("{action:?} on {event:?} of pod {}", self.expansion.pod_name(slot))
-            }
-            Some(Cause { slot: None, event }) => format!("{action:?} on {event:?}"),
-            None => format!("{action:?} on a command"),
-        });
-        match self.status.phase {
-            Phase::Pending | Phase::Running => None,
-            Phase::Failed if self.has_retries_left() => self.shortfall(),
-            Phase::Failed => {
-                let after = action.map(|action| format!(" by {action}")).unwrap_or_default();
-                Some(format!("maxRetry ({}) was reached{after}", self.job().max_retry))
-            }
-            _ => action,
+        self.why_stopped.clone()
+    }
+
+    fn why_failed(&self) -> Option<String> {
+        if self.has_retries_left() {
+            return self.shortfall();
         }
+        let by = self.why_stopped.as_ref().map(|action| format!(" by {action}"));
+        Some(format!("maxRetry ({}) was reached{}", self.job().max_retry, by.unwrap_or_default()))
     }
 
     pub(super) fn has_retries_left(&self) -> bool {
@@ -41,11 +34,22 @@ impl Lifecycle {
             let due = || self.agenda.pop_due(now).map(|(action, cause)| (action, Some(cause)));
             let Some((action, cause)) = command.or_else(due) else { break };
             if self.perform(action, cause.and_then(|cause| cause.slot), now) {
-                self.last_action = Some((action, cause));
+                self.why_stopped = Some(self.describe(action, cause));
                 return true;
             }
         }
         false
+    }
+
+    /// `cause` is `None` for a command.
+    fn describe(&self, action: Action, cause: Option<Cause>) -> String {
+        match cause {
+            Some(Cause { slot: Some(slot), event }) => {
+                format!("{action:?} on {event:?} of pod {}", self.expansion.pod_name(slot))
+            }
+            Some(Cause { slot: None, event }) => format!("{action:?} on {event:?}"),
+            None => format!("{action:?} on a command"),
+        }
     }
 
     fn perform(&mut self, action: Action, slot: Option<Slot>, now: Timestamp) -> bool {
@@ -66,7 +70,10 @@ impl Lifecycle {
             }
             (Action::RestartTask | Action::RestartPartition | Action::RestartPod, Some(slot)) => {
                 self.status.retry_count = self.status.retry_count.saturating_add(1);
-                slots(slot.task, self.reach(action, slot)).for_each(|slot| self.dismiss(slot));
+                let (indexes, retry) = (self.reach(action, slot), self.status.retry_count);
+                slots(slot.task, indexes.clone()).for_each(|slot| self.dismiss(slot));
+                let task = self.job().tasks[slot.task].name.clone();
+                self.restarts.push(PartialRestart { task, indexes, retry });
                 Phase::Restarting
             }
             (_, None) => return false,
@@ -138,12 +145,13 @@ impl Lifecycle {
     }
 
     pub(super) fn enter(&mut self, phase: Phase, now: Timestamp) {
-        let may_run = |phase: Phase| phase.is_active() || phase == Phase::Restarting;
-        if may_run(self.status.phase) && !may_run(phase) {
+        if self.status.phase.may_run() && !phase.may_run() {
             self.stop(true);
         }
         if phase.is_active() {
-            self.last_action = None;
+            self.why_stopped = None;
+        } else if phase == Phase::Failed {
+            self.why_stopped = self.why_failed();
         }
         self.status.phase = phase;
         self.status.since = Some(now);
@@ -153,7 +161,7 @@ impl Lifecycle {
     fn stop(&mut self, keep_finished: bool) {
         self.status.version = self.status.version.wrapping_add(1);
         self.agenda = Agenda::default();
-        self.vacant = Vec::new();
+        (self.vacant, self.restarts) = Default::default();
         self.released.fill(false);
         self.may_release = true;
         for task in 0..self.released.len() {

@@ -12,12 +12,16 @@ pub struct SeenPod {
     pub phase: PodPhase,
     /// Every container is ready.
     pub ready: bool,
-    /// The exit code of its first container, once it has failed.
+    /// That of the first of its containers to have failed.
     pub exit_code: i32,
     /// Summed over its containers.
     pub restarts: u32,
     /// The Job's version when it was made.
     pub version: u32,
+    /// The Job's `retryCount` when it was made.
+    pub retries: u32,
+    /// It has been asked for, and not seen yet.
+    pub promised: bool,
     /// It has a `deletionTimestamp`.
     pub deleting: bool,
     /// It was deleted on a [`super::Write::DeletePod`], so its going is no eviction.
@@ -47,6 +51,22 @@ pub struct Counts {
 }
 
 impl Counts {
+    /// The phases that have pods, as `taskStatusCount` names them.
+    pub fn by_phase(self) -> Vec<(&'static str, u32)> {
+        let counts = [
+            ("Pending", self.pending),
+            ("Running", self.running),
+            ("Succeeded", self.succeeded),
+            ("Failed", self.failed),
+            ("Unknown", self.unknown),
+        ];
+        counts.into_iter().filter(|(_, count)| *count > 0).collect()
+    }
+
+    pub(super) fn without(self, promised: u32) -> Self {
+        Self { pending: self.pending - promised, ..self }
+    }
+
     fn of(&mut self, pod: &SeenPod) -> &mut u32 {
         match pod.phase {
             _ if pod.is_leaving() => &mut self.terminating,
@@ -64,6 +84,10 @@ pub(super) struct TaskTally {
     pub counts: Counts,
     /// Pods that have succeeded, or run and are ready: what `dependsOn` waits for.
     pub up: u32,
+    /// Pending pods that do not exist yet.
+    pub promised: u32,
+    /// Pods that exist, and whose going would be an eviction.
+    pub kept: u32,
     /// Container restarts of the pods that have not finished.
     pub restarts: u64,
 }
@@ -106,6 +130,11 @@ impl Roster {
         let task = &mut self.tasks[task];
         add(self.total.of(pod));
         add(task.counts.of(pod));
+        match (pod.dismissed, pod.promised) {
+            (true, _) => {}
+            (false, true) => add(&mut task.promised),
+            (false, false) => add(&mut task.kept),
+        }
         if pod.is_leaving() {
             return;
         }

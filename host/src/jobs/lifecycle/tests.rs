@@ -73,7 +73,8 @@ impl Bench {
     }
 
     fn seen(&self, phase: PodPhase) -> SeenPod {
-        SeenPod { phase, ready: true, version: self.job.status().version, ..SeenPod::default() }
+        let Status { version, retry_count: retries, .. } = *self.job.status();
+        SeenPod { phase, ready: true, version, retries, ..SeenPod::default() }
     }
 
     fn pod(&mut self, slot: Slot, phase: PodPhase) -> Vec<Write> {
@@ -383,4 +384,65 @@ fn a_restart_that_another_driver_began_is_finished_and_not_counted_again() {
     assert_eq!(writes, deletions(&[(0, 0)]));
     bench.carry_out(&writes);
     assert_eq!((bench.phase(), bench.job.status().retry_count), (Pending, 1));
+}
+
+impl Bench {
+    /// A new driver, which has the stored status and memory, and finds these pods.
+    fn succeed(&self, pods: &[(Slot, SeenPod)]) -> Self {
+        let memory = serde_json::to_string(&self.job.memory()).expect("JSON");
+        let mut next = Self::new(Job { status: *self.job.status(), ..self.job.job().clone() });
+        next.now = self.now;
+        let pods = pods.iter().map(|&(slot, pod)| (slot, pod, self.now));
+        next.job.take_over(serde_json::from_str(&memory).expect("a memory"), pods, self.now);
+        next.job.observe(Input::Group(Some(GroupPhase::Running)), self.now);
+        next
+    }
+}
+
+#[test]
+fn a_partial_restart_that_another_driver_began_is_finished_and_not_counted_again() {
+    let mut first =
+        Bench::running(&format!("policies: [{{event: '*', action: RestartTask}}], {PAIR}"));
+    let pods =
+        [(slot(0, 0), first.seen(PodPhase::Failed)), (slot(0, 1), first.seen(PodPhase::Running))];
+    first.fail(slot(0, 0), 1);
+    let mut next = first.succeed(&pods);
+    let writes = next.settle();
+    assert_eq!(writes, deletions(&[(0, 0), (0, 1)]));
+    next.carry_out(&writes);
+    assert_eq!((next.phase(), next.job.status().retry_count), (Pending, 1));
+}
+
+#[test]
+fn a_timeout_keeps_its_time_under_another_driver() {
+    let mut first = Bench::running(&format!(
+        "policies: [{{event: PodEvicted, action: AbortJob, timeout: 30s}}], {PAIR}"
+    ));
+    first.send(Input::PodGone(slot(0, 0)));
+    first.at(20);
+    let mut next = first.succeed(&[(slot(0, 1), first.seen(PodPhase::Running))]);
+    next.settle();
+    assert_eq!(next.job.next_timer(), Some(second(30)));
+}
+
+#[test]
+fn a_pod_that_went_between_two_drivers_was_evicted_and_one_never_made_was_not() {
+    let spec = format!("policies: [{{event: PodEvicted, action: AbortJob}}], {PAIR}");
+    for (first, phase) in [(Bench::running(&spec), Aborting), (Bench::admitted(&spec), Pending)] {
+        let mut next = first.succeed(&[(slot(0, 1), first.seen(PodPhase::Running))]);
+        next.settle();
+        assert_eq!(next.phase(), phase);
+    }
+}
+
+#[test]
+fn a_pod_of_an_earlier_run_is_replaced_even_once_the_next_has_begun() {
+    let mut bench = Bench::running(PAIR);
+    let old = bench.seen(PodPhase::Running);
+    let writes = bench.send(Input::Command(Action::RestartJob));
+    bench.carry_out(&writes);
+    assert_eq!(
+        (bench.send(Input::Pod(slot(0, 0), old)), bench.phase()),
+        (deletions(&[(0, 0)]), Pending)
+    );
 }
