@@ -19,24 +19,28 @@ const PODS: u32 = 150_000;
 const JOBS: usize = 100_000;
 
 pub fn load_a_snapshot() {
-    for members in [100, 10, 1] {
+    for (members, grouped) in [(100, true), (10, true), (1, false), (1, true)] {
         let jobs = (0..PODS / members).flat_map(|index| {
             let size = workloads::requests(500 + index % 1000, 1024 + index / 10, 0);
             workloads::job(&format!("job-{index}"), members, &size, &json!({}))
         });
+        let jobs = jobs.filter(|object| grouped || object["kind"] == "Pod");
         let mut writer = Writer::default();
         for object in workloads::nodes().chain(jobs.enumerate().map(running)) {
             let [version, kind] = ["apiVersion", "kind"].map(|key| object[key].as_str().unwrap());
             writer.add(Item::new(version, kind, object.to_string().as_bytes()).unwrap()).unwrap();
         }
-        let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("{members}.snapshot"));
+        let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR"))
+            .join(format!("{members}-{grouped}.snapshot"));
         writer
             .write(CHART_CONF, &Default::default(), &[], &mut File::create(&path).unwrap())
             .unwrap();
         let load = |_| process::simulate(&[path.as_os_str()]).load_seconds;
         let (seconds, bytes) =
             (median((0..RUNS).map(load).collect()), fs::metadata(&path).unwrap().len());
-        let work = format!("a snapshot of 5,000 nodes and 150,000 pods, in jobs of {members}");
+        let shape =
+            if grouped { format!("in PodGroups of {members}") } else { "all different".into() };
+        let work = format!("a snapshot of 5,000 nodes and 150,000 pods, {shape}");
         report(&work, &format!("{seconds:.2} s; {} MB", bytes / 1_000_000), "0.5 s");
     }
 }

@@ -47,6 +47,9 @@ pub struct Course {
     /// Stop at this simulated time, such as 90s or 1h30m
     #[arg(long, value_name = "DURATION", value_parser = end_time)]
     until: Option<SignedDuration>,
+    /// End the scheduler's pods that have no scoria.sh/run-for this long after their start [default: never]
+    #[arg(long, value_name = "DURATION", value_parser = end_time)]
+    run_for: Option<SignedDuration>,
     /// Ask the plugins everything afresh. It is slow, and should decide the same, holds aside
     #[arg(long)]
     no_memo: bool,
@@ -156,6 +159,7 @@ impl RunFlags {
         let scheduler = self.start(conf, &library, settings)?;
         let mut simulation = Simulation::new(scheduler, input.objects, input.jobs)?;
         simulation.add_commands(input.commands)?;
+        simulation.assume_run_for(self.course.run_for);
         let wall_time = WallTime { load_seconds, schedule_seconds: began.elapsed().as_secs_f64() };
         Ok(Staged {
             policy,
@@ -181,10 +185,11 @@ impl RunFlags {
 
     /// Reports on whatever is called `name` in the live cluster, as it is now.
     pub fn inspect(&self, access: &Access, scope: &Scope, name: &str) -> Result<Report> {
-        if self.course.until.is_some() {
-            return Err(
-                Refused("--until needs PATHs: a live cluster is not simulated".into()).into()
-            );
+        if self.course.until.or(self.course.run_for).is_some() {
+            return Err(Refused(
+                "--until and --run-for need PATHs: a live cluster is not simulated".into(),
+            )
+            .into());
         }
         let (mut library, given) = (self.plugins.library()?, self.given_conf()?);
         let mut reading = cluster::read(access, given.is_none())?;

@@ -14,13 +14,11 @@ use super::change::{CONF_KEY, Header, room_of};
 use super::mirror::NodeFilter;
 use super::pace::Pace;
 use super::process::io_runtime;
-use super::sources::{CONF_MAP, RESOURCES, Source};
+use super::sources::{CONF_MAP, JOBS, Names, RESOURCES, Source, Topic};
 use super::watch::pages;
 use crate::files::saved::{Item, Writer};
 use crate::ingest::manifest::FieldError;
 use crate::ingest::objects::Object;
-
-const JOBS: &str = "batch.volcano.sh/v1alpha1";
 
 /// A cluster's objects and conf.
 #[derive(Default)]
@@ -40,13 +38,9 @@ pub struct Stocktaking {
 /// Lists all that scheduling reads, and the Volcano Jobs. Nodes must pass `filters`.
 pub fn take_stock(access: &Access, filters: &[NodeFilter]) -> Result<Stocktaking> {
     let (mut stock, namespace) = (Stocktaking::default(), access.namespace());
-    let kinds = RESOURCES.iter().map(|kind| (kind.api_version, kind.name, kind.source()));
-    let jobs = Source {
-        name: "jobs",
-        query: format!("/apis/{JOBS}/jobs?"),
-        optional: true,
-        ..Source::conf(&namespace)
-    };
+    let kinds = RESOURCES.iter().map(|kind| (**kind, kind.source()));
+    // Only a watch needs the topic.
+    let jobs = (JOBS, JOBS.source(Topic::Conf, true));
     io_runtime(Pace::default())?.block_on(async {
         let api = Api::new(access.config().await?, Fence::new(Permit::Never))?;
         let mut maps = Vec::new();
@@ -59,7 +53,7 @@ pub fn take_stock(access: &Access, filters: &[NodeFilter]) -> Result<Stocktaking
             let missing = || format!("ConfigMap {namespace}/{CONF_MAP} has no key {CONF_KEY}");
             stock.conf = Some(map["data"][CONF_KEY].as_str().with_context(missing)?.into());
         }
-        for (api_version, kind, source) in kinds.chain([(JOBS, "Job", jobs)]) {
+        for (Names { api_version, name: kind, .. }, source) in kinds.chain([jobs]) {
             let mut stored = Ok(());
             let take = |page: &[&RawValue]| {
                 if stored.is_ok() {

@@ -9,6 +9,8 @@ use crate::ingest::objects::{Kind, Meta, Text};
 /// The ConfigMap that holds the conf, unless a file does.
 pub const CONF_MAP: &str = "volcano-scheduler-configmap";
 
+pub const JOBS: Names = Names::new("batch.volcano.sh/v1alpha1", "Job", "jobs");
+
 const STORAGE: &str = "storage.k8s.io/v1";
 const VOLCANO: &str = "scheduling.volcano.sh/v1beta1";
 

@@ -86,7 +86,7 @@ impl Collector {
         if let Some(first) = &self.input.saved {
             return Err(place.refuse(format!("a second snapshot, after {}", first.source)));
         }
-        let opened = saved::read(path, self.wanted, &mut self.specs)?;
+        let opened = saved::read(path, self.wanted)?;
         self.pods = opened.pods.len() as u64;
         self.objects = self.pods + opened.entries.len() as u64;
         (self.input.objects, self.input.saved) = (opened.pods, Some(opened.saved));

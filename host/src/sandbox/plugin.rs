@@ -99,6 +99,8 @@ pub struct Plugin {
 impl Plugin {
     /// Reading the clock twice would add a tenth to a small call, so only one in this many is timed.
     const TIMED_EVERY: u32 = 17;
+    /// An instance's first calls are its slowest, and would spoil the sample, so these are all timed.
+    const ALL_TIMED: u32 = 256;
     /// What ending an instance and starting another is taken to cost.
     const RESTART_TIME: Duration = Duration::from_millis(1);
 
@@ -192,7 +194,8 @@ impl Plugin {
             None => self.restart(family, snapshot)?,
         };
         let calls = store.data().calls;
-        let timer = calls.is_multiple_of(Self::TIMED_EVERY).then(Instant::now);
+        let every = if calls < Self::ALL_TIMED { 1 } else { Self::TIMED_EVERY };
+        let timer = calls.is_multiple_of(every).then(Instant::now);
         store.data_mut().calls = calls.wrapping_add(1);
         let outcome =
             within_limits(store, snapshot, limits::CALL_TIME, items, |store| run(exports, store));
@@ -201,8 +204,7 @@ impl Plugin {
         cost.calls += 1;
         match outcome {
             Ok(answer) => {
-                cost.time +=
-                    timer.map_or(Duration::ZERO, |began| began.elapsed() * Self::TIMED_EVERY);
+                cost.time += timer.map_or(Duration::ZERO, |began| began.elapsed() * every);
                 let health = &mut self.health[family as usize];
                 (health.lost, health.rests) = (health.lost.saturating_sub(Self::RESTART_TIME), 0);
                 if let Some(text) = self.output.take() {

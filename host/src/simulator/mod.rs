@@ -67,6 +67,7 @@ pub struct Simulation {
     /// Those whose time has come.
     due_commands: VecDeque<usize>,
     scored: Option<Text>,
+    assumed_run_for: Option<SignedDuration>,
     placed: u64,
     evictions: Vec<EvictionReport>,
     usage: Usage,
@@ -117,6 +118,7 @@ impl Simulation {
             commands: Vec::new(),
             due_commands: VecDeque::new(),
             scored: None,
+            assumed_run_for: None,
             placed: 0,
             evictions: Vec::new(),
             usage: Usage::default(),
@@ -131,6 +133,11 @@ impl Simulation {
     /// Keeps the scores behind the placements of every Job, PodGroup or pod of this name.
     pub fn keep_scores_of(&mut self, name: &str) {
         self.scored = Some(name.into());
+    }
+
+    /// Sets how long the scheduler's own pods run if they do not say.
+    pub fn assume_run_for(&mut self, run_for: Option<SignedDuration>) {
+        self.assumed_run_for = run_for;
     }
 
     /// Runs until nothing more can change, or through the instant `until`. `progress` is called

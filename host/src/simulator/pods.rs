@@ -76,11 +76,13 @@ impl Simulation {
     pub(super) fn add_pod(
         &mut self,
         mut pod: Pod,
-        ending: Ending,
+        mut ending: Ending,
         member: Option<Member>,
         plain: bool,
     ) {
         let key = self.pods.len();
+        let assumed = self.assumed_run_for.filter(|_| self.scheduler.snapshot().is_ours(&pod));
+        ending.run_for = ending.run_for.or(assumed);
         if pod.node.is_some() && pod.phase == PodPhase::Pending {
             pod.phase = PodPhase::Running;
         }

@@ -131,6 +131,6 @@ fn what_cannot_be_compared_or_reported_is_refused() {
     refused(&[], &["say what to compare"]);
     refused(&[&BOTH[..], &BOTH[..2]].concat(), &["at most twice"]);
     refused(&BOTH, &["b.yaml", "absent"]);
-    refused(&["--conf", "a.yaml", "--report", "input.yaml"], &["ends in .html"]);
+    refused(&["--conf", "a.yaml", "--report", "b.yaml"], &["ends in .html"]);
     refused(&["--conf", "a.yaml", "--report", "absent/r.html"], &["folder does not exist"]);
 }

@@ -11,6 +11,7 @@ use scoria_scheduler::snapshot::Settings;
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
+use crate::sandbox::components::patched;
 use crate::sandbox::plugin_flag;
 use crate::support::*;
 
@@ -27,6 +28,15 @@ fn saved(yaml: &str, conf: &str) -> NamedTempFile {
     }
     let mut file = NamedTempFile::new().unwrap();
     writer.write(conf, &Settings::default(), &[], &mut file).unwrap();
+    file
+}
+
+/// A changed snapshot, with the checksum that goes with it.
+fn resealed(mut bytes: Vec<u8>) -> NamedTempFile {
+    let (mut crc, file) = (flate2::Crc::new(), NamedTempFile::new().unwrap());
+    crc.update(&bytes[24..]);
+    bytes[20..24].copy_from_slice(&crc.sum().to_le_bytes());
+    fs::write(&file, bytes).unwrap();
     file
 }
 
@@ -77,7 +87,9 @@ fn a_saved_plugin_that_does_not_load_can_be_replaced_or_done_without() {
 fn what_is_saved_comes_back_the_same() {
     let bare = "volumes: [{name: token, projected: {}}, {name: own, ephemeral: {volumeClaimTemplate: {}}}]";
     let claims = "resourceClaims: [{name: gpu, resourceClaimName: gpu}]";
-    let pods = [pod("a", 1, "", bare), pod("b", 1, "", claims)];
+    let status = "status: {containerStatuses: [{name: c, resources: {requests: {cpu: 3}}}]}";
+    let resized = object("v1", "Pod", "c", "", &format!("{}, {status}", pod_spec(1, "")));
+    let pods = [pod("a", 1, "", bare), pod("b", 1, "", claims), resized];
     let yaml = FORMAT_1_OBJECTS.to_owned() + &stream(&pods);
     let expected = files::read_text("", &yaml).unwrap().objects;
     assert_eq!(sorted(open(path(&saved(&yaml, Conf::BUILTIN))).objects), sorted(expected));
@@ -133,6 +145,32 @@ fn manifests_add_to_a_snapshot_and_replace_its_objects_and_conf() {
 }
 
 #[test]
+fn an_assumed_run_time_says_when_a_new_job_would_start() {
+    let running = |name, scheduler| {
+        let spec = pod_spec(1, &format!("nodeName: n1, schedulerName: {scheduler}"));
+        let status = "status: {phase: Running, startTime: '2026-01-01T09:00:00Z'}";
+        object("v1", "Pod", name, "", &format!("{spec}, {status}"))
+    };
+    let node = node("n1", 2, "creationTimestamp: '2026-01-01T10:00:00Z'");
+    let cluster = [node, running("own", "volcano"), running("service", "another")];
+    let file =
+        saved(&stream(&cluster), "actions: enqueue, allocate\ntiers: [{plugins: [{name: gang}]}]");
+    let jobs =
+        [gang("a", 1, "scoria.sh/run-for: 1s", ""), gang("b", 1, "", ""), gang("c", 2, "", "")];
+    let report = simulate_with(&jobs, &[path(&file), "--run-for", "3h"]);
+    assert_eq!(report.bound_at(["a-w-0", "b-w-0", "c-w-0"]), [Some(7200), Some(7201), None]);
+}
+
+#[test]
+fn an_object_that_only_an_older_release_took_is_left_out_with_a_warning() {
+    let file = resealed(patched(fs::read(FORMAT_1).unwrap(), r#""mpi""#, r#""old""#));
+    let outcome =
+        scoria(&["explain", "train", path(&file), "--conf", "c"], &[("c", Conf::BUILTIN)]);
+    assert_mentions(&outcome.stderr, &["Job ml/tune", "it is left out"]);
+    outcome.success();
+}
+
+#[test]
 fn a_saved_conf_that_is_refused_can_be_replaced() {
     let file = saved(&node("n1", 1, ""), "actions: teleport");
     scoria(&["simulate", path(&file)], &[]).assert_bad_input(&["teleport", "--conf"]);
@@ -163,16 +201,12 @@ fn a_cut_altered_or_newer_file_is_refused() {
 
 #[test]
 fn damage_that_the_checksum_does_not_show_causes_no_panic() {
-    let (whole, file) = (fs::read(FORMAT_1).unwrap(), NamedTempFile::new().unwrap());
+    let whole = fs::read(FORMAT_1).unwrap();
     // The tables and rows come last.
     let refused = (whole.len() - 400..whole.len()).filter(|&at| {
         let mut bytes = whole.clone();
         bytes[at] = bytes[at].wrapping_add(100);
-        let mut crc = flate2::Crc::new();
-        crc.update(&bytes[24..]);
-        bytes[20..24].copy_from_slice(&crc.sum().to_le_bytes());
-        fs::write(&file, bytes).unwrap();
-        files::read(&[PathBuf::from(file.path())]).is_err()
+        files::read(&[resealed(bytes).path().into()]).is_err()
     });
     assert!(refused.count() > 100);
 }

@@ -38,8 +38,11 @@ impl ReportFlag {
         let Some(file) = &self.report else { return Ok(()) };
         let extension = file.extension().unwrap_or_default().to_ascii_lowercase();
         let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty());
-        let why = if file.is_dir() || (extension != "html" && extension != "htm") {
-            "it must name a file that ends in .html"
+        let is_taken = file.metadata().is_ok_and(|facts| facts.len() > 0);
+        let why = if file.is_dir() {
+            "it is a folder"
+        } else if is_taken && extension != "html" && extension != "htm" {
+            "it exists, and only a file that ends in .html is overwritten"
         } else if !folder.is_none_or(Path::is_dir) {
             "its folder does not exist"
         } else {

@@ -20,7 +20,7 @@ use super::change::{Change, Content, Extra};
 use super::events::Events;
 use super::mirror::Mirror;
 use super::outbox::{Call, Purpose, Write};
-use super::sources::{Key, Names, Source, Topic};
+use super::sources::{JOBS, Key, Names, Source, Topic};
 use crate::ingest::objects::{Kind, Object, Text};
 use crate::snapshot::{JobId, Snapshot};
 use commands::Commands;
@@ -31,7 +31,6 @@ use queues::Queues;
 /// The pause before a write that failed is tried again, where nothing sets another.
 const RETRY: Duration = Duration::from_secs(2);
 
-const JOBS: Names = Names::new("batch.volcano.sh/v1alpha1", "Job", "jobs");
 const COMMANDS: Names = Names::new("bus.volcano.sh/v1alpha1", "Command", "commands");
 
 /// A kind that only the controllers watch.

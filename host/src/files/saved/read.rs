@@ -10,7 +10,7 @@ use super::format::{self, Contents, PodRow};
 use crate::files::entry::{Entry, Manifest, Wanted};
 use crate::files::error::{BadInput, Place};
 use crate::files::limits;
-use crate::ingest::manifest::{SpecPool, parse_unshared};
+use crate::ingest::manifest::parse_unshared;
 use crate::ingest::objects::{Kind, Meta, Object, Owner, Pod, TextMap};
 use crate::snapshot::Settings;
 
@@ -23,24 +23,25 @@ pub struct Opened {
     pub entries: Vec<Entry>,
 }
 
-pub fn read(path: &Path, wanted: Wanted, specs: &mut SpecPool) -> Result<Opened, BadInput> {
+pub fn read(path: &Path, wanted: Wanted) -> Result<Opened, BadInput> {
     let place = &|| Place::file(path.display());
     let body = format::read_body(path).map_err(|error| place().refuse(error))?;
     let contents = format::decode(&body).map_err(|message| place().refuse(message))?;
     check_rows(&contents).map_err(|message| place().refuse(message))?;
 
-    let entries = contents.manifests.par_iter().map(|json| {
+    // The release that saved an object may have been less strict, and nobody can edit the file.
+    let entries = contents.manifests.par_iter().filter_map(|json| {
         let manifest = Manifest { json: json.as_bytes(), place };
-        manifest.entry(&manifest.header()?, wanted)
+        let entry = manifest.header().and_then(|header| manifest.entry(&header, wanted));
+        entry.inspect_err(|error| tracing::warn!("{error}; it is left out")).ok()
     });
-    let entries = entries.collect::<Result<_, _>>()?;
+    let entries = entries.collect();
     let shapes =
         contents.shapes.par_iter().map(|json| match parse_unshared(Kind::Pod, json.as_bytes()) {
             Ok(Object::Pod(pod)) => Ok(pod),
             _ => Err(place().refuse(format::altered("a pod in it cannot be read"))),
         });
-    let mut shapes: Vec<Pod> = shapes.collect::<Result<_, _>>()?;
-    shapes.iter_mut().for_each(|pod| pod.spec = specs.share(pod.spec.clone()));
+    let shapes: Vec<Pod> = shapes.collect::<Result<_, _>>()?;
     // With room for the other objects, the list need not move.
     let mut pods = Vec::with_capacity(contents.pods.len() + contents.manifests.len());
     let pod = |row: &PodRow| assemble(row, &shapes[row.shape as usize], &contents.texts);

@@ -22,6 +22,15 @@ const OWN: [(&str, &[&str]); 3] = [
     ("status", &["startTime"]),
 ];
 
+/// Half of a running pod's bytes, which count only while it is being resized.
+const SELDOM_NEEDED: [&str; 3] = ["conditions", "containerStatuses", "initContainerStatuses"];
+
+fn remove(section: &mut Value, fields: &[&str]) {
+    if let Value::Object(all) = section {
+        all.retain(|key, _| !fields.contains(&key.as_str()));
+    }
+}
+
 /// One object, ready to be stored.
 pub struct Item {
     manifest: Value,
@@ -107,21 +116,9 @@ impl Writer {
 
     /// `None` if the pod's spec depends on its metadata, as it does with `matchLabelKeys`.
     fn row(&mut self, pod: &Pod, mut shape: Value) -> Option<PodRow> {
-        for (section, own) in OWN {
-            if let Some(Value::Object(fields)) = shape.get_mut(section) {
-                fields.retain(|key, _| !own.contains(&key.as_str()));
-            }
-        }
         let (meta, texts) = (&pod.meta, &mut self.texts);
-        shape["metadata"]["name"] = "-".into();
-        // Only a pod with a UID has been through the API server's defaults.
-        shape["metadata"]["uid"] = if meta.uid.is_empty() { "" } else { "-" }.into();
-        let shape = shape.to_string();
-        let Ok(Object::Pod(like)) = parse_unshared(Kind::Pod, shape.as_bytes()) else {
-            return None;
-        };
-        let row = PodRow {
-            shape: self.shapes.place(&shape),
+        let mut row = PodRow {
+            shape: 0,
             namespace: texts.place(&meta.namespace),
             name: texts.place(&meta.name),
             uid: texts.place(&meta.uid),
@@ -134,7 +131,19 @@ impl Writer {
             created: meta.created.map(|time| time.as_second()),
             started: pod.started.map(|time| time.as_second()),
         };
-        (assemble(&row, &like, &texts.strings) == *pod).then_some(row)
+        OWN.into_iter().for_each(|(section, own)| remove(&mut shape[section], own));
+        shape["metadata"]["name"] = "-".into();
+        // Only a pod with a UID has been through the API server's defaults.
+        shape["metadata"]["uid"] = if meta.uid.is_empty() { "" } else { "-" }.into();
+        let mut lean = shape.clone();
+        remove(&mut lean["status"], &SELDOM_NEEDED);
+        let gives_the_pod = |shape: &String| {
+            matches!(parse_unshared(Kind::Pod, shape.as_bytes()),
+                Ok(Object::Pod(like)) if assemble(&row, &like, &texts.strings) == *pod)
+        };
+        let shape = [lean, shape].iter().map(Value::to_string).find(gives_the_pod)?;
+        row.shape = self.shapes.place(&shape);
+        Some(row)
     }
 
     /// Writes the objects, with the text of the conf, the scheduler's settings and users' plugins.
