@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-/// The misbehaving guest, and two examples.
-pub const PACKAGES: [&str; 3] =
-    ["misbehaving-guest", "example-cheapest-node", "example-maintenance"];
+/// The misbehaving guest, and three examples.
+pub const PACKAGES: [&str; 4] =
+    ["misbehaving-guest", "example-cheapest-node", "example-maintenance", "example-best-fit"];
 
 /// The component of one of [`PACKAGES`]. They are built as the stock plugins are, and beside them,
 /// so that their dependencies are shared.

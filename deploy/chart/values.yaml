@@ -18,6 +18,10 @@ conf: ""
 # With auto it does, unless Helm finds that controller's Deployment in the cluster.
 controllers: auto
 
+# Lets Scoria update nodes, to take the lock that HAMi needs before each bind. Turn it off if you
+# run neither HAMi nor deviceshare.NodeLockEnable.
+nodeLocks: true
+
 # The Secrets in this namespace that Scoria may read, to pull plugins from a registry.
 pluginPullSecrets: []
 

@@ -263,16 +263,16 @@ bool exports_scoria_plugin_hold_may_borrow(uint32_t holder, double *expected, ui
 }
 
 bool exports_scoria_plugin_devices_choose(uint32_t pod, scoria_resource resource,
+                                          exports_scoria_plugin_devices_ask_t *ask,
                                           exports_scoria_plugin_devices_list_shape_t *shapes,
                                           exports_scoria_plugin_devices_list_pool_t *pools,
                                           exports_scoria_plugin_devices_answer_t *answer) {
   scoria_begin_call();
-  return scoria_choose_devices((scoria_pod){pod}, resource, shapes, pools, answer);
+  return scoria_choose_devices((scoria_pod){pod}, resource, ask, shapes, pools, answer);
 }
 
 void exports_scoria_plugin_domains_arrange(uint32_t job, wit_list_pod_id_t *pods,
-                                           exports_scoria_plugin_domains_list_domain_t *among,
                                            exports_scoria_plugin_domains_plan_t *plan) {
   scoria_begin_call();
-  *plan = scoria_arrange((scoria_job){job}, pods_of(pods), among);
+  *plan = scoria_arrange((scoria_job){job}, pods_of(pods));
 }

@@ -261,14 +261,13 @@ bool scoria_may_borrow(scoria_job holder, double expected, scoria_job borrower);
 // Picks devices in each pool, in the contract's own types. False leaves the resource to others.
 SCORIA_HOOK("devices:choose")
 bool scoria_choose_devices(scoria_pod pod, scoria_resource resource,
+                           const exports_scoria_plugin_devices_ask_t *ask,
                            const exports_scoria_plugin_devices_list_shape_t *shapes,
                            const exports_scoria_plugin_devices_list_pool_t *pools,
                            exports_scoria_plugin_devices_answer_t *answer);
 
 // Says where in the network a gang goes, in the contract's own types.
 SCORIA_HOOK("domains:arrange")
-exports_scoria_plugin_domains_plan_t
-scoria_arrange(scoria_job job, scoria_pods pods,
-               const exports_scoria_plugin_domains_list_domain_t *among);
+exports_scoria_plugin_domains_plan_t scoria_arrange(scoria_job job, scoria_pods pods);
 
 #endif

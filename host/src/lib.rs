@@ -17,3 +17,4 @@ pub mod snapshot;
 pub mod study;
 pub mod toolchain;
 pub mod workloads;
+pub mod writers;

@@ -2,11 +2,16 @@
 //! word. `docs/performance.md` has the method and the figures.
 
 mod boundary;
+#[path = "../components.rs"]
+pub mod components;
 mod eviction;
+#[path = "../hardware.rs"]
+pub mod hardware;
 mod jobs;
 mod languages;
 mod latency;
 mod process;
+mod topology;
 mod volumes;
 mod what_if;
 mod workloads;
@@ -26,6 +31,10 @@ const BENCHMARKS: &[(&str, fn())] = &[
         gangs("gangs with ScheduleAnyway spread", Rule::SoftSpread, "20,000 pods/s")
     }),
     ("shared-claim", volumes::shared_claim),
+    ("hard-limit", topology::hard_limit),
+    ("ascend", topology::ascend),
+    ("default-conf", topology::default_conf),
+    ("packing", topology::packing),
     ("read-json", || reading("JSON", Format::Json, "1 s; 300 MiB")),
     ("read-yaml", || reading("YAML", Format::Yaml, "5 s; 300 MiB")),
     ("example", example),

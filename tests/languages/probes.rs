@@ -25,7 +25,7 @@ for_each_language!(
     a_hook_left_out_answers_none,
     an_error_shows_its_message_and_place
 );
-for_each_language!(devices_and_domains_are_exported: python, js, go, c);
+for_each_language!(devices_are_chosen: python, js, go, c);
 
 fn conf(arguments: &str) -> String {
     format!(
@@ -253,8 +253,19 @@ fn an_error_shows_its_message_and_place(language: &str) {
     assert_eq!(bound.collect::<Vec<_>>(), ["good-0"]);
 }
 
-fn devices_and_domains_are_exported(language: &str) {
-    assert_eq!(Built::fixture("network", language).exports(), ["devices", "domains", "lifecycle"]);
+fn devices_are_chosen(language: &str) {
+    let built = Built::fixture("network", language);
+    assert_eq!(built.exports(), ["devices", "domains", "lifecycle"]);
+    let devices = Vec::from_iter((0..9).map(|id| json!({"id": id.to_string()})));
+    let pools = json!([{"resource": "example.com/licence", "devices": devices}]);
+    let node = node("n", 1, &format!("annotations: {{scoria.sh/device-pools: '{pools}'}}"), "");
+    let input =
+        [node, job("a", 2, "example.com/licence: 1", "annotations: {}", "")].join("\n---\n");
+    let report =
+        built.simulate("{actions: allocate, tiers: [{plugins: [{name: network}]}]}", &input);
+    for (pod, device) in report.pods.iter().zip(["[\"8\"]", "[\"7\"]"]) {
+        assert_mentions(&pod.annotations["scoria.sh/devices"], &[device]);
+    }
 }
 
 mod memory_stays_small_while_the_host_allocates {

@@ -8,10 +8,13 @@ mod agreement;
 mod chart;
 mod crds;
 mod delivery;
+mod devices;
 mod eviction;
 mod explain;
 mod faults;
 mod field_cases;
+#[path = "../hardware.rs"]
+mod hardware;
 #[path = "../job_examples.rs"]
 mod job_examples;
 mod jobs;

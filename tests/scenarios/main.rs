@@ -23,6 +23,7 @@ mod shares;
 mod simulated_time;
 mod stock_plugins;
 mod support;
+mod topology;
 mod volcano_jobs;
 mod volumes;
 mod walkthroughs;

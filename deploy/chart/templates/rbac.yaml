@@ -31,6 +31,20 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [csinodes, storageclasses]
     verbs: [list, watch]
+  {{- if .Values.nodeLocks }}
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, update]
+  {{- end }}
+  - apiGroups: [topology.volcano.sh]
+    resources: [hypernodes]
+    verbs: [list, watch]
+  - apiGroups: [nodeinfo.volcano.sh]
+    resources: [numatopologies]
+    verbs: [list, watch]
+  - apiGroups: [kai.scheduler, kueue.x-k8s.io]
+    resources: [topologies]
+    verbs: [list, watch]
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [list, watch]
@@ -129,5 +143,32 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: {{ .Release.Name | quote }}
+subjects:
+  {{- include "scoria.subjects" . | nindent 2 }}
+---
+# Ascend's agents publish the health of chips, and administrators the switches, in kube-system.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ include "scoria.clusterName" . }}
+  namespace: kube-system
+  labels:
+    {{- include "scoria.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ include "scoria.clusterName" . }}
+  namespace: kube-system
+  labels:
+    {{- include "scoria.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ include "scoria.clusterName" . }}
 subjects:
   {{- include "scoria.subjects" . | nindent 2 }}

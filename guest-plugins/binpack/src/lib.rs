@@ -2,12 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use scoria_sdk::rules::{Packing, packing_scores};
-use scoria_sdk::{Plugin, Resource, Scale, Score, Setup, Term, Weight};
-use serde::de::IgnoredAny;
-
-/// The host lets a plugin name no more resources than this that the cluster lacks.
-const MAX_LISTED: usize = 255;
+use scoria_sdk::rules::{ExtraWeight, Packing, packing_scores, resource_weights};
+use scoria_sdk::{Plugin, Scale, Score, Setup, Term, Weight};
 
 #[derive(Default, serde::Deserialize)]
 #[serde(default)]
@@ -23,66 +19,25 @@ struct Binpack {
     listed: String,
     /// `binpack.resources.<name>`. Every other argument lands here too, and `configure` refuses it.
     #[serde(flatten)]
-    others: BTreeMap<String, Other>,
+    others: BTreeMap<String, ExtraWeight>,
     #[serde(skip)]
     weights: Vec<Packing>,
 }
 
-#[derive(serde::Deserialize)]
-#[serde(untagged)]
-enum Other {
-    Weight(Weight),
-    Invalid(IgnoredAny),
-}
-
 impl Plugin for Binpack {
     fn configure(&mut self, setup: &mut Setup) -> Result<(), String> {
-        let listed = self
-            .listed
-            .split(',')
-            .map(str::trim)
-            .filter(|name| !["", "cpu", "memory"].contains(name));
-        let mut weights: BTreeMap<&str, Option<Weight>> = listed.map(|name| (name, None)).collect();
-        if weights.len() > MAX_LISTED {
-            return Err(format!(
-                "argument `binpack.resources`: at most {MAX_LISTED} resources may be listed"
-            ));
-        }
-        for (argument, value) in &self.others {
-            let name = argument
-                .strip_prefix("binpack.resources.")
-                .ok_or(format!("unknown argument `{argument}`"))?;
-            let Other::Weight(given) = value else {
-                return Err(format!(
-                    "argument `{argument}`: expected a whole number within ±1000000000"
-                ));
-            };
-            match weights.get_mut(name) {
-                Some(weight) => *weight = Some(*given),
-                None if ["cpu", "memory"].contains(&name) => {
-                    setup.note(format!("`{argument}` has no effect; use `binpack.{name}`"));
-                }
-                None => setup.note(format!(
-                    "`{argument}` has no effect, as `binpack.resources` does not list {name}"
-                )),
-            }
-        }
-        for (name, weight) in
-            [("cpu", self.cpu), ("memory", self.memory)].into_iter().chain(weights)
-        {
-            let Weight(mut weight) = weight.unwrap_or(Weight(1.0));
-            if weight < 0.0 {
-                setup.note(format!("the weight of {name} is negative, so 1 is used"));
-                weight = 1.0;
-            }
-            if weight > 0.0 {
-                self.weights.push(Packing {
-                    resource: Resource::named(name),
-                    weight,
-                    spread: false,
-                });
-            }
-        }
+        let weights = resource_weights(
+            [self.cpu, self.memory],
+            &self.listed,
+            &self.others,
+            "binpack.resources.",
+            setup,
+        )?;
+        self.weights.extend(weights.into_iter().map(|(resource, weight)| Packing {
+            resource,
+            weight,
+            spread: false,
+        }));
         Ok(())
     }
 }

@@ -1,8 +1,10 @@
 //! A job's minimum is bound whole or not at all.
 
+use scoria_sdk::domains::{Arrangement, Plan};
+use scoria_sdk::rules::arrange_sub_groups;
 use scoria_sdk::{
-    Admit, Evict, Eviction, Gang, Goal, Job, Key, MemberCounts, Need, Order, Plugin, Pod, Purpose,
-    Refusal, Role, Stance, Vote,
+    Admit, Domains, Evict, Eviction, Gang, Goal, Job, Key, MemberCounts, Need, Order, Plugin, Pod,
+    Purpose, Refusal, Role, Stance, Vote,
 };
 
 #[derive(serde::Deserialize)]
@@ -105,7 +107,16 @@ impl Evict for WholeGangs {
     }
 }
 
-scoria_sdk::export!(WholeGangs: Order, Admit, Gang, Evict);
+impl Domains for WholeGangs {
+    fn arrange(&self, job: &Job, pods: &[Pod]) -> Plan {
+        match &job.sub_groups()[..] {
+            [] => Plan::Anywhere,
+            groups => arrange_sub_groups(Arrangement::default(), groups, pods, |_, _, _| Ok(None)),
+        }
+    }
+}
+
+scoria_sdk::export!(WholeGangs: Order, Admit, Gang, Evict, Domains);
 
 #[cfg(test)]
 mod tests;

@@ -9,7 +9,7 @@ import (
 )
 
 // Chooser picks devices in each pool. Without an answer, the resource is left to the next plugin.
-type Chooser func(pod *scoria.Pod, resource string, shapes []wit.Shape, pools []wit.Pool) types.Option[wit.Answer]
+type Chooser func(pod *scoria.Pod, resource string, ask wit.Ask, shapes []wit.Shape, pools []wit.Pool) types.Option[wit.Answer]
 
 var registered Chooser
 
@@ -17,10 +17,10 @@ var registered Chooser
 func Register(choose Chooser) { registered = choose }
 
 // Choose is called by the host.
-func Choose(pod, resource uint32, shapes []wit.Shape, pools []wit.Pool) types.Option[wit.Answer] {
+func Choose(pod, resource uint32, ask wit.Ask, shapes []wit.Shape, pools []wit.Pool) types.Option[wit.Answer] {
 	defer call.Begin()()
 	if registered == nil {
 		return types.None[wit.Answer]()
 	}
-	return registered(&scoria.Pod{ID: pod}, scoria.ResourceName(resource), shapes, pools)
+	return registered(&scoria.Pod{ID: pod}, scoria.ResourceName(resource), ask, shapes, pools)
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // Arranger plans where the pods that are to be bound together may go.
-type Arranger func(job *scoria.Job, pods []*scoria.Pod, among []wit.Domain) wit.Plan
+type Arranger func(job *scoria.Job, pods []*scoria.Pod) wit.Plan
 
 var registered Arranger
 
@@ -16,10 +16,10 @@ var registered Arranger
 func Register(arrange Arranger) { registered = arrange }
 
 // Arrange is called by the host.
-func Arrange(job uint32, pods []uint32, among []wit.Domain) wit.Plan {
+func Arrange(job uint32, pods []uint32) wit.Plan {
 	defer call.Begin()()
 	if registered == nil {
 		return wit.MakePlanAnywhere()
 	}
-	return registered(&scoria.Job{ID: job}, scoria.PodsOf(pods), among)
+	return registered(&scoria.Job{ID: job}, scoria.PodsOf(pods))
 }

@@ -193,12 +193,11 @@ export const hold = serve({
 
 /** @type {typeof import("scoria:plugin/devices@0.1.0")} */
 export const devices = serve({
-  choose: (pod, resource, shapes, pools) =>
-    plugin.chooseDevices?.(new Pod(pod), names.get(resource), shapes, pools),
+  choose: (pod, resource, ask, shapes, pools) =>
+    plugin.chooseDevices?.(new Pod(pod), names.get(resource), ask, shapes, pools),
 });
 
 /** @type {typeof import("scoria:plugin/domains@0.1.0")} */
 export const domains = serve({
-  arrange: (job, pods, among) =>
-    plugin.arrange?.(new Job(job), podsOf(pods), among) ?? { tag: "anywhere" },
+  arrange: (job, pods) => plugin.arrange?.(new Job(job), podsOf(pods)) ?? { tag: "anywhere" },
 });

@@ -122,11 +122,12 @@ export interface Hooks {
   chooseDevices?(
     pod: Pod,
     resource: string,
+    ask: devices.Ask,
     shapes: devices.Shape[],
     pools: devices.Pool[],
   ): devices.Answer | undefined;
   /** Says where in the network a gang goes, in the contract's own types. */
-  arrange?(job: Job, pods: Pod[], among: domains.Domain[]): domains.Plan;
+  arrange?(job: Job, pods: Pod[]): domains.Plan;
 }
 
 /** What `plugin()` returns. */

@@ -143,13 +143,16 @@ class Plugin:
         return False
 
     def choose_devices(
-        self, pod: Pod, resource: str, shapes: list[devices.Shape], pools: list[devices.Pool]
+        self,
+        pod: Pod,
+        resource: str,
+        ask: devices.Ask,
+        shapes: list[devices.Shape],
+        pools: list[devices.Pool],
     ) -> devices.Answer | None:
         """Picks devices in each pool, in the contract's own types. `None` leaves it to others."""
         return None
 
-    def arrange(
-        self, job: Job, pods: list[Pod], among: list[domains.Domain]
-    ) -> domains.Plan | None:
+    def arrange(self, job: Job, pods: list[Pod]) -> domains.Plan | None:
         """Says where in the network a gang goes, in the contract's own types. `None`: anywhere."""
         return None

@@ -30,6 +30,7 @@ mod bindings;
 mod call;
 pub mod cluster;
 mod export;
+pub mod hardware;
 mod hooks;
 mod job;
 mod lanes;
@@ -42,6 +43,7 @@ mod resources;
 pub mod rules;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
+pub mod topology;
 pub mod volumes;
 
 pub use arguments::{Flag, Seconds, Weight};

@@ -196,9 +196,8 @@ impl Scheduler {
         } else {
             // Pods that were passed over go to the back, so that they are not tried at every turn.
             let mut to_find = statement.len();
-            while to_find > 0
-                && let Some(pod) = pods.pop_front()
-            {
+            for _ in 0..pods.len() {
+                let Some(pod) = pods.pop_front_if(|_| to_find > 0) else { break };
                 match self.snapshot.pods[pod].standing {
                     Standing::Pending => pods.push_back(pod),
                     _ => to_find -= 1,

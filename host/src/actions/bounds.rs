@@ -2,6 +2,7 @@
 
 use super::Scheduler;
 use super::eviction::Offers;
+use super::hold::Hold;
 use super::members::{Class, Lack};
 use crate::ingest::conf::Action;
 use crate::sandbox::{Fault, Need};
@@ -34,9 +35,15 @@ impl Room<'_> {
     }
 
     /// How many pods with this request fit on these nodes, counting no further than `enough`.
-    pub fn slots(self, nodes: &Nodes, among: &NodeSet, request: &Amounts, enough: u32) -> u32 {
+    pub fn slots(
+        self,
+        nodes: &Nodes,
+        among: impl Iterator<Item = NodeId>,
+        request: &Amounts,
+        enough: u32,
+    ) -> u32 {
         let mut slots = 0_u32;
-        for node in among.iter() {
+        for node in among {
             if slots >= enough {
                 break;
             }
@@ -53,12 +60,12 @@ impl Room<'_> {
             let enough = left.wants(class.role).min(class.pods.len() as u32);
             let slots = match self {
                 Self::Empty | Self::WithinReach(_) => {
-                    self.slots(&snapshot.nodes, &class.eligible, request, enough)
+                    self.slots(&snapshot.nodes, class.eligible.iter(), request, enough)
                 }
                 Self::Free => {
                     let mut fitting = snapshot.nodes.with_room(request);
                     fitting.intersect(&class.eligible);
-                    self.slots(&snapshot.nodes, &fitting, request, enough)
+                    self.slots(&snapshot.nodes, fitting.iter(), request, enough)
                 }
             };
             left.supply(class.role, slots);
@@ -109,6 +116,11 @@ impl Scheduler {
         let unfit = lack.clone().pick(&self.snapshot, &pods).is_some() && {
             let classes = self.classes(&pods, &lack)?;
             !Room::Empty.may_hold(&self.snapshot, &classes, &lack)
+                || match self.layout(job, &pods, &lack) {
+                    Ok(Some(layout)) => !self.could_hold(&layout)?,
+                    Err(Hold::Fault(fault)) => return Err(fault),
+                    Ok(None) | Err(_) => false,
+                }
         };
         self.snapshot_mut().set_unfit(job, unfit);
         self.waitlist.fit_judged.insert(job, as_of);

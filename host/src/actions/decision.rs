@@ -2,15 +2,20 @@
 
 use crate::ingest::conf::Action;
 use crate::policy::ScoreSheet;
-use crate::snapshot::{JobId, NodeId, PodId, Snapshot};
+use crate::sandbox::Attributes;
+use crate::snapshot::{JobId, NodeId, Picks, PodId, Snapshot};
 
 /// One pod's node.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Placement {
     /// The pod.
     pub pod: PodId,
     /// Its node.
     pub node: NodeId,
+    /// Its devices there.
+    pub picks: Picks,
+    /// What the plugins say of its devices and its domain, for the writers.
+    pub attributes: Attributes,
     /// Present if [`Driver::wants_scores`] asked for it.
     pub scores: Option<Box<ScoreSheet>>,
 }

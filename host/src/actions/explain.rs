@@ -37,6 +37,8 @@ pub struct Waiting {
     pub nodes: Vec<NodeCount>,
     /// What evictions and holds do for it or against it, a sentence each.
     pub notes: Vec<String>,
+    /// Why each domain fails, and what is free of nodes' devices. It changes too often for a status.
+    pub details: Vec<String>,
 }
 
 impl Waiting {
@@ -56,6 +58,7 @@ impl Waiting {
             advice,
             nodes: Vec::new(),
             notes: Vec::new(),
+            details: Vec::new(),
         }
     }
 
@@ -224,7 +227,7 @@ impl Scheduler {
                 let on_nodes = self.try_and_describe(&mut trial, &pods, &need, best_effort);
                 if on_nodes.step == Step::Nodes {
                     waiting.message = format!("{}; {}", waiting.message, on_nodes.message);
-                    waiting.nodes = on_nodes.nodes;
+                    (waiting.nodes, waiting.details) = (on_nodes.nodes, on_nodes.details);
                 }
             }
             waiting.of(pods)
@@ -265,8 +268,16 @@ impl Scheduler {
             Hold::Members { needed, usable } => self.describe_members(job, needed, usable),
             Hold::Nodes(Some(shortage)) => Waiting {
                 nodes: shortage.counts,
+                details: shortage.details,
+                plugin: shortage.plugin,
                 ..Waiting::new(Step::Nodes, UNSCHEDULABLE, shortage.message, shortage.advice)
             },
+            Hold::UnkeptLimit => Waiting::new(
+                Step::Topology,
+                "UnsupportedConstraint",
+                "it has a hard networkTopology limit, and no plugin of the conf keeps to it".into(),
+                "Add network-topology-aware to the conf, or make the limit soft.",
+            ),
             Hold::Fault(fault) => {
                 let (plugin, hook, cause) = (&fault.plugin, fault.family.name(), &fault.message);
                 let message = format!("plugin {plugin} failed in its {hook} hook: {cause}");

@@ -1,5 +1,7 @@
 //! Why a job cannot go on.
 
+use crate::ingest::devices::ascend;
+use crate::ingest::objects::Text;
 use crate::policy::Objection;
 use crate::sandbox::Fault;
 use crate::snapshot::{JobEntry, PodEntry, Snapshot};
@@ -17,6 +19,8 @@ pub enum Step {
     Validate,
     /// Its queue may take no more.
     Queue,
+    /// A plugin refuses what it asks of the network.
+    Topology,
     /// No placement was found.
     Nodes,
     /// Pods are being evicted for it.
@@ -35,6 +39,7 @@ impl Step {
             Self::Enqueue => "enqueue",
             Self::Validate => "allocate (validation)",
             Self::Queue => "allocate (queue)",
+            Self::Topology => "allocate (topology)",
             Self::Nodes => "allocate (nodes)",
             Self::Victims => "eviction",
             Self::Fault => "plugin fault",
@@ -53,6 +58,8 @@ pub enum Hold {
         needed: u32,
         usable: usize,
     },
+    /// It has a hard topology limit, and no plugin keeps to it.
+    UnkeptLimit,
     /// Described only when an explanation is wanted.
     Nodes(Option<Box<NodeShortage>>),
     Fault(Fault),
@@ -75,20 +82,24 @@ pub enum Obstacle {
 
 impl Obstacle {
     pub fn of_job(snapshot: &Snapshot, job: &JobEntry) -> Option<Self> {
-        let (Some(group), Some(queue)) = (&job.group, job.queue) else {
-            return Some(Self::NoGroup);
-        };
-        if snapshot.queues.table[queue].object.is_none() {
-            Some(Self::NoQueue)
-        } else if group.has_topology_limit {
-            Some(Self::Unsupported("a hard networkTopology limit"))
-        } else {
-            group.has_sub_groups.then_some(Self::Unsupported("a subGroupPolicy"))
-        }
+        let Some(queue) = job.queue else { return Some(Self::NoGroup) };
+        snapshot.queues.table[queue].object.is_none().then_some(Self::NoQueue)
     }
 
     pub fn of_pod(pod: &PodEntry) -> Option<Self> {
-        let unsupported = Self::Unsupported("resourceClaims (dynamic resource allocation)");
-        pod.object.spec.has_resource_claims.then_some(unsupported)
+        let spec = &pod.object.spec;
+        let mut devices = spec.containers.iter().flat_map(|container| &container.devices);
+        let is_chips = |(name, _): &(Text, i64)| ascend::RESOURCES.contains(&name.as_str());
+        let with_chips = spec.containers.iter().filter(|own| own.devices.iter().any(is_chips));
+        Some(Self::Unsupported(if spec.has_resource_claims {
+            "resourceClaims (dynamic resource allocation)"
+        } else if devices.any(|(name, _)| name == "huawei.com/npu-core") {
+            "a request of huawei.com/npu-core (dynamic vNPU)"
+        } else if spec.containers.len() > 1 && with_chips.count() > 1 {
+            // The device plugin matches a whole annotation to one container.
+            "Ascend chips in more than one container"
+        } else {
+            return None;
+        }))
     }
 }

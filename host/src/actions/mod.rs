@@ -6,6 +6,8 @@ mod allocate;
 mod backlog;
 mod bounds;
 mod decision;
+mod domain_message;
+mod domains;
 mod enqueue;
 mod eviction;
 mod explain;
@@ -178,6 +180,7 @@ impl Scheduler {
     /// Runs the conf's actions on the jobs that something has changed for.
     pub fn cycle(&mut self, now: Timestamp, driver: &mut dyn Driver) {
         self.snapshot_mut().now = now;
+        self.snapshot_mut().show_mix();
         self.waitlist.wake_due(now);
         self.evictors.wake_due(now);
         self.spread_news();

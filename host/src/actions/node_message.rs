@@ -1,6 +1,9 @@
 //! Puts into words why no node takes a pod, and what would change that.
 
+use std::sync::Arc;
+
 use super::bounds::Room;
+use super::domain_message::{MOST_SHOWN, device_map};
 use crate::policy::{NodeCount, NodeReport};
 use crate::snapshot::{PodId, Snapshot};
 
@@ -11,6 +14,10 @@ pub struct NodeShortage {
     pub advice: String,
     /// The most common reason first. A node counts once for each resource that it is short of.
     pub counts: Vec<NodeCount>,
+    /// A line for each domain that was tried, and for each node whose devices would not do.
+    pub details: Vec<String>,
+    /// The plugin that confines the pods, if it is a domain that they lack.
+    pub plugin: Option<Arc<str>>,
 }
 
 impl NodeShortage {
@@ -22,10 +29,12 @@ impl NodeShortage {
         placed: u32,
         needed: u32,
     ) -> Self {
-        let NodeReport { refusals: mut counts, accepting } = report;
+        let NodeReport { refusals: mut counts, accepting, lacking_devices, among } = report;
+        let shown = lacking_devices.iter().take(MOST_SHOWN);
+        let details = shown.flat_map(|node| device_map(snapshot, *node)).collect();
         let (nodes, resources, pod) = (&snapshot.nodes, &snapshot.resources, &snapshot.pods[pod]);
-        let too_small =
-            !accepting.is_empty() && Room::Empty.slots(nodes, &accepting, &pod.request, 1) == 0;
+        let too_small = !accepting.is_empty()
+            && Room::Empty.slots(nodes, accepting.iter(), &pod.request, 1) == 0;
         let room = if too_small { Room::Empty } else { Room::Free };
         // If one resource rules out every node, the others would only blur the advice.
         let is_beyond_all = |(resource, value): (_, i64)| {
@@ -66,14 +75,14 @@ impl NodeShortage {
                 "Only {placed} of the {needed} pods that the gang needs fit. For {name}, "
             );
         }
-        message += &format!("0/{} nodes are available", nodes.present.len());
+        message += &format!("0/{among} nodes are available");
         for (index, NodeCount { count, reason, .. }) in counts.iter().take(MOST_REASONS).enumerate()
         {
             message += &format!("{} {count} {reason}", if index == 0 { ":" } else { "," });
         }
         message.push('.');
         if too_small {
-            let which = match Room::Empty.slots(nodes, &nodes.present, &pod.request, 1) {
+            let which = match Room::Empty.slots(nodes, nodes.present.iter(), &pod.request, 1) {
                 0 => "no node",
                 _ => "no node that it may use",
             };
@@ -99,6 +108,13 @@ impl NodeShortage {
         let advice = match counts.first() {
             None => "Add a node to the cluster.".to_owned(),
             Some(_) if too_small => format!("Add a node with {asked}, or ask for less{most}."),
+            Some(NodeCount { reason, .. })
+                if accepting.is_empty() && !lacking_devices.is_empty() =>
+            {
+                format!(
+                    "Free devices that suit {pods}, or add a node that has them. The most common refusal is: {reason}."
+                )
+            }
             Some(_) if !accepting.is_empty() => {
                 format!("Free {asked} on a node for {pods}, or add nodes{most}.")
             }
@@ -106,7 +122,7 @@ impl NodeShortage {
                 "Provide a node that meets the constraints of {pods}, or relax them. The most common refusal is: {reason}."
             ),
         };
-        Self { message, advice, counts }
+        Self { message, advice, counts, details, plugin: None }
     }
 }
 

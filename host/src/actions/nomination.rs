@@ -2,11 +2,11 @@
 
 use super::eviction::Plan;
 use super::trial::{Quota, Trial};
-use super::{Decision, Driver, Eviction, Scheduler, edit};
+use super::{Decision, Driver, Eviction, Placement, Scheduler, edit};
 use crate::ingest::conf::Action;
 use crate::ingest::objects::Text;
 use crate::sandbox::{Family, Fault};
-use crate::snapshot::{Claim, ClaimKind, JobId, NodeId, PodId, Snapshot, Standing};
+use crate::snapshot::{Claim, ClaimKind, JobId, NodeId, Picks, PodId, Snapshot, Standing};
 
 /// The pods that a job waits for, by namespace and name, since their ids will be reused.
 #[derive(Debug, Default)]
@@ -44,8 +44,8 @@ impl Scheduler {
         nomination.awaited.extend(names.map(|meta| (meta.namespace.clone(), meta.name.clone())));
         nomination.action = Some(action);
         plan.victims.iter().flatten().for_each(|victim| snapshot.set_evicted(*victim, true));
-        for (pod, node) in plan.placements {
-            snapshot.set_claim(pod, Some(Claim { node, kind: ClaimKind::Nominated }));
+        for Placement { pod, node, picks, .. } in plan.placements {
+            snapshot.set_claim(pod, Some(Claim { node, kind: ClaimKind::Nominated, picks }));
         }
         // So that it waits for its victims, and no longer for what held it before.
         self.waitlist.wake(asker);
@@ -140,7 +140,10 @@ impl Scheduler {
             );
         for (pod, job, node) in nominated.collect::<Vec<_>>() {
             snapshot.admit(job);
-            snapshot.set_claim(pod, Some(Claim { node, kind: ClaimKind::Nominated }));
+            snapshot.set_claim(
+                pod,
+                Some(Claim { node, kind: ClaimKind::Nominated, picks: Picks::default() }),
+            );
             self.nominations.entry(job).or_default();
             self.waitlist.wake(job);
         }

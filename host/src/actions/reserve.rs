@@ -11,13 +11,11 @@ use super::eviction::Offers;
 use super::hold::{Hold, Obstacle, Step};
 use super::members::Lack;
 use super::waitlist::Triggers;
-use super::{Driver, Scheduler, edit};
+use super::{Driver, Placement, Scheduler, edit};
 use crate::ingest::conf::Action;
 use crate::ingest::objects::GroupPhase;
 use crate::sandbox::{HoldClaim, Items, Question, Waiter};
-use crate::snapshot::{
-    Claim, ClaimKind, JobId, News, NodeId, PodEntry, PodId, QueueId, Snapshot, Totals,
-};
+use crate::snapshot::{Claim, ClaimKind, JobId, News, NodeId, PodEntry, QueueId, Snapshot, Totals};
 
 /// How long a job for which no hold could be found is left out, unless it or a node changes.
 const RETRY_DELAY: SignedDuration = SignedDuration::from_mins(5);
@@ -293,14 +291,14 @@ impl Scheduler {
             self.reservations.open |= was_holder;
             return self.forget_hold(job);
         };
-        record.nodes = placements.iter().map(|(_, node)| *node).collect();
+        record.nodes = placements.iter().map(|placement| placement.node).collect();
         record.history.gained_at = record.history.gained_at.filter(|_| was_holder).or(Some(now));
         self.reservations.holder = Some(job);
         self.reservations.with_nodes.insert(job);
         self.reservations.due.insert(job);
-        for (pod, node) in placements {
+        for Placement { pod, node, picks, .. } in placements {
             edit(&mut self.snapshot)
-                .set_claim(pod, Some(Claim { node, kind: ClaimKind::Reserved }));
+                .set_claim(pod, Some(Claim { node, kind: ClaimKind::Reserved, picks }));
         }
         self.waitlist.wake(job);
     }
@@ -311,7 +309,7 @@ impl Scheduler {
         job: JobId,
         offers: &mut Option<Offers>,
         driver: &mut dyn Driver,
-    ) -> Result<Option<Vec<(PodId, NodeId)>>, Hold> {
+    ) -> Result<Option<Vec<Placement>>, Hold> {
         if !self.snapshot.jobs[job].admitted {
             self.lacks_only_room_to_enqueue(job)?;
             self.admit(job, driver);

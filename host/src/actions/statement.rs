@@ -23,8 +23,13 @@ impl Statement {
     }
 
     pub fn place(&mut self, snapshot: &mut Snapshot, placement: Placement) {
-        snapshot.place(placement.pod, placement.node);
+        snapshot.place(placement.pod, placement.node, placement.picks);
         self.0.push(placement);
+    }
+
+    /// Adds attributes to all but the first `start` placements.
+    pub fn describe(&mut self, start: usize, attributes: &[(String, String)]) {
+        self.0[start..].iter_mut().for_each(|own| own.attributes.extend_from_slice(attributes));
     }
 
     /// Undoes all but the first `kept` placements, and returns them in the order made.

@@ -80,7 +80,7 @@ impl Ties {
 
     /// At most how many pods like `pod` fit on these nodes, counting no further than `enough`.
     pub fn slots(&self, snapshot: &Snapshot, pod: &PodEntry, among: &NodeSet, enough: u32) -> u32 {
-        let mut slots = Room::Free.slots(&snapshot.nodes, among, &pod.request, enough);
+        let mut slots = Room::Free.slots(&snapshot.nodes, among.iter(), &pod.request, enough);
         if !pod.object.spec.host_ports.is_empty() {
             slots = slots.min(among.len() as u32);
         }
@@ -175,6 +175,7 @@ impl Symmetry {
         let mut special = self.special.clone();
         statement.placements().iter().for_each(|placement| special.set(placement.node, true));
         let free = |node, resource: &ResourceId| snapshot.nodes.free(node, *resource);
+        let states = |node: NodeId| snapshot.nodes.table[node].pools.iter().map(|own| &own.state);
         let same = |other: &NodeId| {
             !special.contains(node)
                 && !special.contains(*other)
@@ -182,6 +183,7 @@ impl Symmetry {
                     .resources
                     .iter()
                     .all(|resource| free(node, resource) == free(*other, resource))
+                && states(node).eq(states(*other))
                 && self
                     .domains
                     .iter()

@@ -1,6 +1,7 @@
 //! One try at placing what a job needs: its queue's consent, then nodes for all of it.
 
 use super::bounds::Room;
+use super::domain_message::device_map;
 use super::hold::{Hold, Obstacle, Step};
 use super::members::{Lack, selections, size};
 use super::node_message::NodeShortage;
@@ -153,7 +154,6 @@ impl Scheduler {
         }
     }
 
-    /// By score and in order if that works; else by a search that puts fitting first.
     fn place_need(
         &mut self,
         trial: &mut Trial,
@@ -161,11 +161,32 @@ impl Scheduler {
         need: &Need,
         statement: &mut Statement,
     ) -> Result<(), Hold> {
-        let (lack, start) = (Lack::of(need), statement.len());
+        let lack = Lack::of(need);
+        let layout = self.layout(trial.job, pods, &lack).inspect_err(|hold| {
+            if let Hold::Refused(_, objection) = hold {
+                trial.triggers.easing = true;
+                trial.triggers.watch.anything |= !objection.refusal.until_eased;
+            }
+        })?;
+        match layout {
+            Some(layout) => self.place_block(trial, &layout, &layout.whole, statement),
+            None => self.place_pods(trial, pods, lack, statement),
+        }
+    }
+
+    /// By score and in order if that works; else by a search that puts fitting first.
+    pub(super) fn place_pods(
+        &mut self,
+        trial: &mut Trial,
+        pods: &[PodId],
+        lack: Lack,
+        statement: &mut Statement,
+    ) -> Result<(), Hold> {
+        let start = statement.len();
         if self.place_as_planned(trial, pods, lack.clone(), statement)? {
             return Ok(());
         }
-        let classes = if need.members > 1 { self.classes(pods, &lack)? } else { Vec::new() };
+        let classes = if lack.total() > 1 { self.classes(pods, &lack)? } else { Vec::new() };
         let hopeless = !classes.is_empty() && !Room::Free.may_hold(&self.snapshot, &classes, &lack);
         let mut shortage = None;
         if !hopeless || trial.explaining {
@@ -180,7 +201,7 @@ impl Scheduler {
                     failed,
                     report,
                     placed,
-                    need.members,
+                    lack.total(),
                 )));
             }
             statement.undo_to(edit(&mut self.snapshot), start);
@@ -309,7 +330,10 @@ impl Scheduler {
     ) -> Result<(), Fault> {
         let scores =
             trial.scores.then(|| self.policy.score_sheet(&self.snapshot, pod, node).map(Box::new));
-        let placement = Placement { pod, node, scores: scores.transpose()? };
+        let mut scores = scores.transpose()?;
+        scores.iter_mut().for_each(|sheet| sheet.devices = device_map(&self.snapshot, node));
+        let (picks, attributes) = self.policy.devices_on(&self.snapshot, pod, node)?;
+        let placement = Placement { pod, node, picks, attributes, scores };
         statement.place(edit(&mut self.snapshot), placement);
         Ok(())
     }

@@ -41,13 +41,9 @@ pub fn run(Command::Check { file, plugins }: &Command) -> Result<()> {
         page.table(2, notes.into_iter().map(|note| [note]));
     }
     let stock = names.into_iter().filter(|name| !plugins.supplies(name));
-    let of_plugins =
-        stock.flat_map(|name| differences::of_plugin(name).iter().map(move |text| (name, *text)));
-    let of_actions = conf.actions.iter().flat_map(|action| {
-        let (name, texts) = differences::of_action(*action);
-        texts.iter().map(move |text| (name, *text))
-    });
+    let names = conf.actions.iter().map(|action| action.name()).chain(stock);
+    let rows = names.flat_map(|name| differences::of(name).map(move |text| [name, text]));
     page.heading("What differs from Volcano:");
-    page.table(2, of_actions.chain(of_plugins).map(|(name, text)| [name.into(), text.into()]));
+    page.table(2, rows.map(|row| row.map(String::from)));
     Ok(page.print()?)
 }

@@ -216,6 +216,13 @@ fn explain_cause(page: &mut Page, cause: &Cause) {
     let rows = facts
         .into_iter()
         .chain(nodes)
+        .chain(
+            cause
+                .details
+                .iter()
+                .enumerate()
+                .map(|(at, line)| (if at == 0 { "Topology:" } else { "" }, line.clone())),
+        )
         .chain(cause.notes.iter().map(|note| ("Note:", note.clone())))
         .chain([("To start:", cause.advice.clone())]);
     page.table(
@@ -226,7 +233,7 @@ fn explain_cause(page: &mut Page, cause: &Cause) {
 
 fn explain_placement(page: &mut Page, end: Moment, pod: &PodReport) {
     let (Some(node), Some(time)) = (&pod.node, pod.bound_at) else { return };
-    let Some(ScoreSheet { chosen, runner_up, candidates }) = pod.scores.as_deref() else {
+    let Some(ScoreSheet { chosen, runner_up, devices, candidates }) = pod.scores.as_deref() else {
         return page.heading(match end {
             Moment::End(_) => format!("Pod {} came with its node, {node}.", pod.name),
             Moment::Now => format!("Pod {} is bound to {node}.", pod.name),
@@ -238,6 +245,12 @@ fn explain_placement(page: &mut Page, end: Moment, pod: &PodReport) {
         Moment::Now => format!("would go to {node}"),
     };
     page.heading(format!("Pod {} {goes}; {passed} could take it.", pod.name));
+    let before = devices.iter().map(|line| [format!("Before it, {line}")]);
+    let written = pod
+        .annotations
+        .iter()
+        .filter(|(key, _)| !key.ends_with("-time") && !key.ends_with("-configuration"));
+    page.table(2, before.chain(written.map(|(key, value)| [format!("{key}: {value}")])));
     let row = |label: &str, cell: &dyn Fn(&NodeScore) -> String| {
         [label.into(), cell(chosen), runner_up.as_ref().map(cell).unwrap_or_default()]
     };

@@ -17,6 +17,8 @@ mod run;
 mod simulate;
 mod snapshot;
 mod summary;
+mod topology;
+mod trace;
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
@@ -58,6 +60,12 @@ enum Command {
     /// Write, build, try out and deliver plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
+    /// Describe the devices of a node
+    #[command(subcommand)]
+    Topology(topology::Command),
+    /// Turn a published trace into input for a simulation
+    #[command(subcommand)]
+    Trace(trace::Command),
     /// Print the CRDs, for a cluster without Volcano
     Crds,
     /// Print the script that makes a shell complete these commands
@@ -95,6 +103,8 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => run::run(&arguments),
         Command::Conf(command) => conf::run(&command),
         Command::Plugin(command) => plugin::run(&command),
+        Command::Topology(command) => topology::run(&command),
+        Command::Trace(command) => trace::run(&command),
         Command::Crds => crds::run(),
         Command::Compile => match serve_compile() {
             Ok(()) => Ok(()),

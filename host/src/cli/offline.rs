@@ -121,6 +121,7 @@ impl Staged {
         let kept = run(&mut self.simulation, self.until, &mut |progress| line.show(progress));
         self.wall_time.schedule_seconds += began.elapsed().as_secs_f64();
         let report = self.simulation.into_report();
+        report.warnings.iter().for_each(|warning| tracing::warn!("{}", Printable(warning)));
         (Run { report, wall_time: self.wall_time, skipped: self.skipped }, kept)
     }
 }

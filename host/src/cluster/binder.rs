@@ -1,6 +1,6 @@
 //! Sees each decided bind through, until the pod's watch shows it or it is given up.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::hash::BuildHasher;
 use std::time::{Duration, Instant};
 
@@ -8,18 +8,23 @@ use bytes::Bytes;
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use http::StatusCode;
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::api::{Failure, WRITE_TIME, back_off};
+use super::locks::Locking;
 use super::outbox::{Call, Purpose, Write};
 use super::sources::{Key, Resource};
-use crate::actions::Placement;
+use crate::actions::{Placement, Scheduler};
 use crate::ingest::objects::{HostPort, Kind, Node, Text};
-use crate::snapshot::{NodeId, PodId, Snapshot};
+use crate::snapshot::{NodeId, Picks, PodId, Snapshot};
+use crate::writers::{Clocks, Handshake, handshakes};
 
 const LONGEST_REST: Duration = Duration::from_secs(10);
 /// The watch normally settles a conflict long before this.
 const CONFLICT_REST: Duration = Duration::from_secs(1);
+/// How often a bind looks whether its node's lock has come free.
+const LOCK_REST: Duration = Duration::from_millis(50);
 /// After this many refusals, about half a minute, the pod is placed afresh.
 const MOST_REFUSALS: u32 = 10;
 
@@ -36,6 +41,12 @@ struct Bind {
     node: NodeId,
     /// The node's [`shape`] when the bind was decided.
     shape: Option<u64>,
+    picks: Picks,
+    handshake: Option<Box<Handshake>>,
+    locking: Option<Box<Locking>>,
+    labelling: Option<Call>,
+    /// [`Binder::strangers`] when the filters last passed it.
+    strangers: u64,
     attempts: u32,
     refusals: u32,
     /// An attempt may have succeeded unseen. From this moment on, a read of the pod can tell.
@@ -45,6 +56,7 @@ struct Bind {
 /// What a bind needs next.
 enum Step {
     Send,
+    Lock,
     Rest(Instant),
     /// Learn whether an earlier attempt succeeded, before its room is freed.
     Check,
@@ -59,27 +71,62 @@ pub struct Binder {
     /// The rest of the decision that is being sent.
     started: VecDeque<Ticket>,
     resting: BTreeSet<(Instant, Ticket)>,
+    /// For each node whose device plugin goes by order: the bind under way, and those behind it.
+    lines: HashMap<NodeId, VecDeque<Ticket>>,
+    /// What ended binds have left to do.
+    sequels: Vec<Call>,
+    clocks: Clocks,
+    /// How many pods that rules between pods name have been given a node by another.
+    strangers: u64,
     issued: u64,
 }
 
 impl Binder {
     pub fn add(&mut self, snapshot: &Snapshot, placements: &[Placement]) {
-        let issue = |&Placement { pod, node, .. }| {
+        let issue = |(&Placement { pod, node, picks, .. }, mut handshake): (
+            &Placement,
+            Option<Box<Handshake>>,
+        )| {
             self.issued += 1;
             let ticket = Ticket { serial: self.issued, pod };
             let uid = snapshot.pods[pod].object.meta.uid.clone();
             let shape = shape(snapshot, node);
-            let bind = Bind { ticket, uid, node, shape, attempts: 0, refusals: 0, doubt: None };
+            let lock = handshake.as_mut().and_then(|own| own.lock.take());
+            let locking =
+                lock.map(|lock| Box::new(Locking::new(lock, &snapshot.nodes.table[node].name)));
+            let labels = handshake.as_mut().map(|own| std::mem::take(&mut own.labels));
+            let labelling = labels
+                .filter(|labels| !labels.is_empty())
+                .map(|labels| label(pod_path(snapshot, pod), uid.clone(), labels));
+            let bind = Bind {
+                ticket,
+                uid,
+                node,
+                shape,
+                picks,
+                handshake,
+                locking,
+                labelling,
+                strangers: self.strangers,
+                attempts: 0,
+                refusals: 0,
+                doubt: None,
+            };
             self.binds.insert(pod, bind);
             ticket
         };
-        let tickets = placements.iter().map(issue).collect();
+        let tickets = placements.iter().zip(handshakes(snapshot, placements)).map(issue).collect();
         self.unstarted.push_back(tickets);
     }
 
     /// The binds that no watch has shown yet.
     pub fn unsettled(&self) -> usize {
         self.binds.len()
+    }
+
+    /// Whether some binds wait behind another of their node.
+    pub fn has_lines(&self) -> bool {
+        self.lines.values().any(|line| line.len() > 1)
     }
 
     /// Whether the server may still be at work on a bind that got no answer.
@@ -89,23 +136,45 @@ impl Binder {
 
     /// When [`Self::next`] may have a write.
     pub fn due(&self, now: Instant) -> Option<Instant> {
-        let is_ready = !self.started.is_empty() || !self.unstarted.is_empty();
+        let is_ready =
+            !self.started.is_empty() || !self.unstarted.is_empty() || !self.sequels.is_empty();
         is_ready.then_some(now).or(self.resting.first().map(|(until, _)| *until))
     }
 
     /// Retries go first, so that one gang is complete before the next is begun.
-    pub fn next(&mut self, snapshot: &mut Snapshot, now: Instant) -> Option<Write> {
+    pub fn next(&mut self, scheduler: &mut Scheduler, now: Instant) -> Option<Write> {
         loop {
+            if let Some(call) = self.sequels.pop() {
+                return Some(Write { purpose: Purpose::BindSequel, call });
+            }
             let rested = self.resting.first().is_some_and(|(until, _)| *until <= now);
             let retry = rested.then(|| self.resting.pop_first()).flatten();
             let Some(ticket) = retry.map(|(_, ticket)| ticket).or_else(|| self.started.pop_front())
             else {
-                self.start_decision(snapshot)?;
+                self.start_decision(scheduler)?;
                 continue;
             };
-            let Some(bind) = self.bind(ticket) else { continue };
-            match bind.step(snapshot, now) {
-                Step::Send => return Some(bind.attempt(snapshot)),
+            let Some(bind) = self.binds.get_mut(&ticket.pod).filter(|bind| bind.ticket == ticket)
+            else {
+                continue;
+            };
+            if bind.handshake.as_ref().is_some_and(|own| own.is_ordered) {
+                let line = self.lines.entry(bind.node).or_default();
+                if line.front() != Some(&ticket) {
+                    line.push_back(ticket);
+                    if line.len() > 1 {
+                        continue;
+                    }
+                }
+            }
+            let step = bind.step(scheduler, self.strangers, now);
+            let snapshot = scheduler.snapshot_mut();
+            match step {
+                Step::Send => return Some(bind.attempt(snapshot, &mut self.clocks)),
+                Step::Lock => {
+                    let call = bind.locking.as_mut()?.take();
+                    return Some(Write { purpose: Purpose::Lock(ticket), call });
+                }
                 Step::Rest(until) => _ = self.resting.insert((until, ticket)),
                 Step::Check => {
                     let call = Call::Get(pod_path(snapshot, ticket.pod));
@@ -124,12 +193,41 @@ impl Binder {
         let is_bound = pod.is_some_and(|pod| pod.object.node.is_some());
         let is_ours = is_bound && node == Some(bind.node) && bind.attempts > 0;
         if is_bound || node.is_none() {
-            self.binds.remove(&id);
+            self.end(id, is_ours);
         } else if pod.is_some_and(|pod| pod.object.meta.deleting) {
             // The server binds no pod that is being deleted, so no doubt is left.
             self.forget(snapshot, bind.ticket);
         }
         is_ours
+    }
+
+    /// Takes in a pod that had no node. If it has one now, that was not this scheduler's decision.
+    pub fn note_stranger(&mut self, snapshot: &Snapshot, id: PodId) {
+        let pod = snapshot.pods.get(id).filter(|pod| pod.standing.node().is_some());
+        self.strangers += u64::from(pod.is_some_and(|pod| !pod.groups.is_empty()));
+    }
+
+    /// Takes in the answer to a try at a lock, and returns a failure that the pod's owner should hear of.
+    pub fn locked<'a>(
+        &mut self,
+        ticket: Ticket,
+        result: &'a Result<Bytes, Failure>,
+        now: Instant,
+    ) -> Option<&'a Failure> {
+        let bind = self.bind(ticket)?;
+        let failure = result.as_ref().err().filter(|failure| !failure.is_outdated());
+        let was_written = result
+            .as_ref()
+            .map_or(failure.is_none().then_some(false), |node| Some(!node.is_empty()));
+        bind.locking.as_mut()?.answered(was_written);
+        bind.refusals += u32::from(failure.is_some());
+        let rest = match was_written {
+            Some(true) => Duration::ZERO,
+            Some(false) => LOCK_REST,
+            None => back_off(bind.refusals, LONGEST_REST),
+        };
+        self.resting.insert((now + rest, ticket));
+        failure
     }
 
     /// Has a failed attempt made again. Says whether the pod's owner should hear of the failure.
@@ -182,13 +280,15 @@ impl Binder {
     }
 
     /// A gang is begun only while all of it still fits.
-    fn start_decision(&mut self, snapshot: &mut Snapshot) -> Option<()> {
+    fn start_decision(&mut self, scheduler: &mut Scheduler) -> Option<()> {
         let fits = |ticket: &Ticket| {
-            let bind = self.binds.get(&ticket.pod);
-            bind.is_some_and(|bind| bind.ticket == *ticket && bind.fits(snapshot))
+            let bind = self.binds.get_mut(&ticket.pod);
+            bind.is_some_and(|bind| {
+                bind.ticket == *ticket && bind.passes(scheduler, self.strangers)
+            })
         };
         if !self.unstarted.front()?.iter().all(fits) {
-            self.withdraw_unstarted(snapshot);
+            self.withdraw_unstarted(scheduler.snapshot_mut());
         }
         self.started = self.unstarted.pop_front()?.into();
         Some(())
@@ -204,8 +304,27 @@ impl Binder {
 
     fn forget(&mut self, snapshot: &mut Snapshot, ticket: Ticket) {
         if self.bind(ticket).is_some() {
-            self.binds.remove(&ticket.pod);
+            self.end(ticket.pod, false);
             snapshot.forget_bind(ticket.pod);
+        }
+    }
+
+    /// Lets the next bind of its node go. Once a pod is bound, its lock is the device plugin's.
+    fn end(&mut self, pod: PodId, is_bound: bool) {
+        let Some(Bind { ticket, node, locking, labelling, .. }) = self.binds.remove(&pod) else {
+            return;
+        };
+        self.sequels.extend(match is_bound {
+            true => labelling,
+            false => locking.and_then(|locking| locking.release()),
+        });
+        let Some(line) = self.lines.get_mut(&node) else { return };
+        let was_first = line.front() == Some(&ticket);
+        line.retain(|own| *own != ticket);
+        match line.front() {
+            Some(&next) if was_first => self.started.push_front(next),
+            Some(_) => {}
+            None => _ = self.lines.remove(&node),
         }
     }
 
@@ -215,13 +334,30 @@ impl Binder {
 }
 
 impl Bind {
-    fn step(&self, snapshot: &Snapshot, now: Instant) -> Step {
+    fn step(&mut self, scheduler: &mut Scheduler, strangers: u64, now: Instant) -> Step {
+        if self.refusals < MOST_REFUSALS && self.passes(scheduler, strangers) {
+            let node = scheduler.snapshot().nodes.table[self.node].object.as_ref();
+            return match self.locking.as_ref().filter(|locking| !locking.is_held) {
+                None => Step::Send,
+                Some(locking) if node.is_some_and(|node| locking.seems_open(node)) => Step::Lock,
+                Some(_) => Step::Rest(now + LOCK_REST),
+            };
+        }
         match self.doubt {
-            _ if self.refusals < MOST_REFUSALS && self.fits(snapshot) => Step::Send,
             Some(until) if until > now => Step::Rest(until),
             Some(_) => Step::Check,
             None => Step::GiveUp,
         }
+    }
+
+    /// Another's pod can break a rule between pods from any node of its domain, so after one has
+    /// come, the filters are asked again.
+    fn passes(&mut self, scheduler: &mut Scheduler, strangers: u64) -> bool {
+        let passes = self.fits(scheduler.snapshot())
+            && (self.strangers == strangers
+                || scheduler.still_fits(&[(self.ticket.pod, self.node)]));
+        self.strangers = if passes { strangers } else { self.strangers };
+        passes
     }
 
     /// The pod is already counted on its node, with whatever other schedulers have put there.
@@ -243,22 +379,39 @@ impl Bind {
                 .iter()
                 .all(|(resource, _)| node.free(resource) + node.claimed.get(resource) >= 0)
             && !spec.host_ports.iter().any(is_taken)
+            && snapshot.has_its_devices(self.ticket.pod, self.node, self.picks)
     }
 
-    fn attempt(&mut self, snapshot: &Snapshot) -> Write {
+    fn attempt(&mut self, snapshot: &Snapshot, clocks: &mut Clocks) -> Write {
         self.attempts += 1;
         let name = &snapshot.pods[self.ticket.pod].object.meta.name;
-        let binding = serde_json::json!({
+        let mut binding = serde_json::json!({
             "apiVersion": "v1",
             "kind": "Binding",
             // Without the UID, a new pod of the same name would be bound.
             "metadata": {"name": name, "uid": self.uid},
             "target": {"kind": "Node", "name": snapshot.nodes.table[self.node].name},
         });
+        // The server copies these to the pod as it sets the node.
+        if let Some(handshake) = &mut self.handshake {
+            clocks.stamp(handshake, self.node, Timestamp::now());
+            binding["metadata"]["annotations"] = serde_json::json!(handshake.annotations);
+        }
         let path = pod_path(snapshot, self.ticket.pod) + "/binding";
         let call = Call::Post(path, binding.to_string().into());
         Write { purpose: Purpose::Bind(self.ticket), call }
     }
+}
+
+/// A bind carries no labels. They go through the status, which is all that Scoria may update.
+fn label(path: String, uid: Text, labels: BTreeMap<Text, Text>) -> Call {
+    let edit = move |pod: &mut Value| {
+        for (key, value) in &labels {
+            pod["metadata"]["labels"][key.as_str()] = value.as_str().into();
+        }
+        pod["metadata"]["uid"] == *uid
+    };
+    Call::EditStatus(path, Box::new(edit))
 }
 
 fn pod_path(snapshot: &Snapshot, pod: PodId) -> String {
@@ -267,9 +420,17 @@ fn pod_path(snapshot: &Snapshot, pod: PodId) -> String {
 
 /// A digest of what filters read of a node, besides its room; `None` if the node is gone.
 fn shape(snapshot: &Snapshot, node: NodeId) -> Option<u64> {
-    let Node { meta, taints, cordoned, unready, .. } =
-        snapshot.nodes.table[node].object.as_ref()?;
-    Some(FixedState::default().hash_one((&meta.uid, &meta.labels, taints, cordoned, unready)))
+    let entry = &snapshot.nodes.table[node];
+    let Node { meta, taints, cordoned, unready, .. } = entry.object.as_ref()?;
+    let ports: Vec<_> = entry.pools.iter().map(|own| own.pool.connected).collect();
+    Some(FixedState::default().hash_one((
+        &meta.uid,
+        &meta.labels,
+        taints,
+        cordoned,
+        unready,
+        ports,
+    )))
 }
 
 fn clashes(port: &HostPort, among: &[HostPort]) -> usize {

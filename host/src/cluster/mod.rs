@@ -15,6 +15,8 @@ mod election;
 mod engine;
 mod events;
 mod evictor;
+mod hardware;
+mod locks;
 mod metrics;
 mod mirror;
 mod outbox;

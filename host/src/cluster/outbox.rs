@@ -78,6 +78,8 @@ pub enum Call {
     /// Reads the object at this path, and updates its status at the version read. The reply is
     /// empty if the edit declined.
     EditStatus(String, Edit),
+    /// The same for the object itself.
+    Edit(String, Edit),
     /// About so many requests, one after another.
     Steps(u32, Steps),
 }
@@ -87,6 +89,10 @@ pub enum Purpose {
     Bind(Ticket),
     /// A read of a pod whose bind may have happened.
     BindCheck(Ticket),
+    /// The taking of a node's lock for a bind.
+    Lock(Ticket),
+    /// The release of a lock whose bind was given up.
+    BindSequel,
     Evict(Errand),
     /// The choice of a node for this claim.
     SelectNode(Key),
@@ -195,7 +201,7 @@ impl Outbox {
 
     pub fn send(&mut self, rank: Rank, Write { purpose, call }: Write, now: Instant) {
         let requests = match call {
-            Call::EditStatus(..) => 2,
+            Call::EditStatus(..) | Call::Edit(..) => 2,
             Call::Steps(requests, _) => requests,
             _ => 1,
         };
@@ -238,15 +244,18 @@ impl Call {
             Self::Put(path, body) => api.write(Method::PUT, &path, body).await,
             Self::Delete(path, body) => api.write(Method::DELETE, &path, body).await,
             Self::Steps(_, steps) => steps(api.clone()).await,
-            Self::EditStatus(path, edit) => {
-                let mut object = api.get_json(path.clone()).await?;
-                if !edit(&mut object) {
-                    return Ok(Bytes::new());
-                }
-                api.write(Method::PUT, &(path + "/status"), object.to_string().into()).await
-            }
+            Self::EditStatus(path, edit) => update(api, path, "/status", edit).await,
+            Self::Edit(path, edit) => update(api, path, "", edit).await,
         }
     }
+}
+
+async fn update(api: &Api, path: String, part: &str, edit: Edit) -> Result<Bytes, Failure> {
+    let mut object = api.get_json(path.clone()).await?;
+    if !edit(&mut object) {
+        return Ok(Bytes::new());
+    }
+    api.write(Method::PUT, &(path + part), object.to_string().into()).await
 }
 
 #[cfg(test)]

@@ -30,6 +30,7 @@ struct Waiting {
     is_gang: bool,
     /// With their UIDs, because pod ids are reused.
     pods: Vec<(PodId, NodeId, Text)>,
+    placements: Vec<Placement>,
     claims: Vec<Key>,
     deadline: Instant,
 }
@@ -99,6 +100,7 @@ impl Provisioning {
             job: job.serial,
             is_gang,
             pods,
+            placements: placements.to_vec(),
             claims,
             deadline: now + TIMEOUT,
         });
@@ -182,6 +184,12 @@ impl Provisioning {
         let mut failed_gangs: HashMap<Stamp, String> = HashMap::default();
         for decision in std::mem::take(&mut self.waiting) {
             let places = || decision.pods.iter().map(|(pod, node, _)| (*pod, *node));
+            let has_devices = |snapshot: &Snapshot| {
+                decision
+                    .placements
+                    .iter()
+                    .all(|own| snapshot.has_its_devices(own.pod, own.node, own.picks))
+            };
             let ready = match failed_gangs.get(&decision.job) {
                 Some(why) => Err(why.clone()),
                 None => self.is_ready(scheduler.snapshot(), &decision, now),
@@ -192,10 +200,11 @@ impl Provisioning {
                     self.waiting.push(decision);
                     continue;
                 }
-                Ok(true) if scheduler.still_fits(&places().collect::<Vec<_>>()) => {
-                    let placements =
-                        places().map(|(pod, node)| Placement { pod, node, scores: None });
-                    binder.add(scheduler.snapshot(), &placements.collect::<Vec<_>>());
+                Ok(true)
+                    if has_devices(scheduler.snapshot())
+                        && scheduler.still_fits(&places().collect::<Vec<_>>()) =>
+                {
+                    binder.add(scheduler.snapshot(), &decision.placements);
                     continue;
                 }
                 Ok(true) => "the chosen nodes no longer pass the filters".into(),
@@ -286,7 +295,14 @@ mod tests {
         let claim = json!({"metadata": {"name": "data"}}).to_string();
         snapshot.apply(parse_unshared(CLAIM, claim.as_bytes()).unwrap());
         let (claims, deadline) = (vec![Key::new("default", "data")], Instant::now() + TIMEOUT);
-        let decision = Waiting { job: 0, is_gang: true, pods: Vec::new(), claims, deadline };
+        let decision = Waiting {
+            job: 0,
+            is_gang: true,
+            pods: Vec::new(),
+            placements: Vec::new(),
+            claims,
+            deadline,
+        };
         let is_ready = |now| Provisioning::default().is_ready(&snapshot, &decision, now);
         assert_eq!(is_ready(deadline - RETRY), Ok(false));
         assert_eq!(is_ready(deadline), Err("claim data was not bound within 600s".into()));

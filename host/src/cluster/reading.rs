@@ -106,6 +106,7 @@ impl Reading {
             jobs,
             evictions: Vec::new(),
             faults: Vec::new(),
+            warnings: snapshot.hardware_problems(),
             resources: Vec::new(),
             ended_at: NOW,
             placed: 0,

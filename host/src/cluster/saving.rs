@@ -14,7 +14,7 @@ use super::change::{CONF_KEY, Header, room_of};
 use super::mirror::NodeFilter;
 use super::pace::Pace;
 use super::process::io_runtime;
-use super::sources::{CONF_MAP, JOBS, Names, RESOURCES, Source, Topic};
+use super::sources::{CONF_MAP, JOBS, Names, Presence, RESOURCES, Source, Topic};
 use super::watch::pages;
 use crate::files::saved::{Item, Writer};
 use crate::ingest::manifest::FieldError;
@@ -40,7 +40,7 @@ pub fn take_stock(access: &Access, filters: &[NodeFilter]) -> Result<Stocktaking
     let (mut stock, namespace) = (Stocktaking::default(), access.namespace());
     let kinds = RESOURCES.iter().map(|kind| (**kind, kind.source()));
     // Only a watch needs the topic.
-    let jobs = (JOBS, JOBS.source(Topic::Conf, true));
+    let jobs = (JOBS, JOBS.source(Topic::Conf, Presence::Optional));
     io_runtime(Pace::default())?.block_on(async {
         let api = Api::new(access.config().await?, Fence::new(Permit::Never))?;
         let mut maps = Vec::new();

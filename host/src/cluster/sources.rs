@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use super::controllers::Watched;
 use super::plugins::LABEL;
-use crate::ingest::objects::{Kind, Meta, Text};
+use crate::ingest::objects::{Kind, Meta, RECORD_NAMESPACE, Text};
 
 /// The ConfigMap that holds the conf, unless a file does.
 pub const CONF_MAP: &str = "volcano-scheduler-configmap";
@@ -26,13 +26,39 @@ pub struct Names {
 pub struct Resource {
     pub kind: Kind,
     names: Names,
-    /// While the server does not have this kind, there are taken to be no such objects.
-    optional: bool,
+    presence: Presence,
+    /// The namespace and the selector of the objects that matter, or empty for all.
+    only: [&'static str; 2],
+}
+
+/// What it means if the server does not have a kind. Unless that is an error, there are taken to be
+/// no such objects until it does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    Required,
+    /// It is worth a warning.
+    Expected,
+    Optional,
+    /// Volcano's RBAC does not grant it, so it is asked for only where discovery lists it, and a
+    /// refusal counts as its absence. With the path of its group.
+    Foreign(&'static str),
 }
 
 const fn resource(kind: Kind, names: [&'static str; 3], optional: bool) -> Resource {
-    let [api_version, name, plural] = names;
-    Resource { kind, names: Names::new(api_version, name, plural), optional }
+    let ([api_version, name, plural], only) = (names, [""; 2]);
+    let presence = if optional { Presence::Expected } else { Presence::Required };
+    Resource { kind, names: Names::new(api_version, name, plural), presence, only }
+}
+
+const fn hardware(kind: Kind, names: [&'static str; 3], presence: Presence) -> Resource {
+    Resource { presence, ..resource(kind, names, true) }
+}
+
+const fn records(kind: Kind, selector: &'static str) -> Resource {
+    Resource {
+        only: [RECORD_NAMESPACE, selector],
+        ..resource(kind, ["v1", "ConfigMap", "configmaps"], false)
+    }
 }
 
 /// Every kind that the snapshot takes in.
@@ -58,6 +84,28 @@ pub static RESOURCES: &[Resource] = &[
     resource(Kind::StorageClass, [STORAGE, "StorageClass", "storageclasses"], false),
     resource(Kind::CsiNode, [STORAGE, "CSINode", "csinodes"], false),
     resource(Kind::ResourceQuota, ["v1", "ResourceQuota", "resourcequotas"], false),
+    records(Kind::NodeRecord, "labelSelector=mx-consumer-cim%3Dtrue&"),
+    records(Kind::SwitchList, "fieldSelector=metadata.name%3Dbasic-tor-node-cm&"),
+    hardware(
+        Kind::HyperNode,
+        ["topology.volcano.sh/v1alpha1", "HyperNode", "hypernodes"],
+        Presence::Optional,
+    ),
+    hardware(
+        Kind::Numatopology,
+        ["nodeinfo.volcano.sh/v1alpha1", "Numatopology", "numatopologies"],
+        Presence::Optional,
+    ),
+    hardware(
+        Kind::KaiTopology,
+        ["kai.scheduler/v1alpha1", "Topology", "topologies"],
+        Presence::Foreign("/apis/kai.scheduler/v1alpha1"),
+    ),
+    hardware(
+        Kind::KueueTopology,
+        ["kueue.x-k8s.io/v1beta1", "Topology", "topologies"],
+        Presence::Foreign("/apis/kueue.x-k8s.io/v1beta1"),
+    ),
     resource(Kind::Node, ["v1", "Node", "nodes"], false),
     resource(Kind::PodGroup, [VOLCANO, "PodGroup", "podgroups"], true),
     resource(Kind::Pod, ["v1", "Pod", "pods"], false),
@@ -69,7 +117,9 @@ impl Resource {
     }
 
     pub fn source(&self) -> Source {
-        self.names.source(Topic::Objects(self.kind), self.optional)
+        let [namespace, selector] = self.only;
+        let query = self.collection(namespace) + "?" + selector;
+        Source { query, ..self.names.source(Topic::Objects(self.kind), self.presence) }
     }
 }
 
@@ -106,8 +156,8 @@ impl Names {
         self.collection(&key.namespace) + "/" + &key.name
     }
 
-    pub fn source(&self, topic: Topic, optional: bool) -> Source {
-        Source { topic, name: self.plural, query: self.collection("") + "?", optional }
+    pub fn source(&self, topic: Topic, presence: Presence) -> Source {
+        Source { topic, name: self.plural, query: self.collection("") + "?", presence }
     }
 }
 
@@ -153,19 +203,19 @@ pub struct Source {
     pub name: &'static str,
     /// Its path and selector, ready for more parameters.
     pub query: String,
-    pub optional: bool,
+    pub presence: Presence,
 }
 
 impl Source {
     pub fn plugins(namespace: &str) -> Self {
         let query = format!("/api/v1/namespaces/{namespace}/configmaps?labelSelector={LABEL}&");
-        Self { topic: Topic::Plugins, name: "plugins", query, optional: false }
+        Self { topic: Topic::Plugins, name: "plugins", query, presence: Presence::Required }
     }
 
     pub fn conf(namespace: &str) -> Self {
         let query = format!(
             "/api/v1/namespaces/{namespace}/configmaps?fieldSelector=metadata.name%3D{CONF_MAP}&"
         );
-        Self { topic: Topic::Conf, name: "configmaps", query, optional: false }
+        Self { topic: Topic::Conf, name: "configmaps", query, presence: Presence::Required }
     }
 }

@@ -13,7 +13,7 @@ use tokio::sync::watch;
 use super::api::{Api, Failure, back_off, within};
 use super::change::{Change, Content, Header};
 use super::engine::Input;
-use super::sources::{Key, Source};
+use super::sources::{Key, Presence, Source};
 use crate::ingest::manifest::{List, SpecPool};
 
 const PAGE: usize = 1000;
@@ -64,11 +64,24 @@ pub async fn pages(
     source: &Source,
     mut take: impl FnMut(&[&RawValue]),
 ) -> Result<Option<String>, Failure> {
+    let is_foreign = matches!(source.presence, Presence::Foreign(_));
+    if let Presence::Foreign(group) = source.presence {
+        match api.get(group.into()).await {
+            Err(failure) if failure.is(StatusCode::NOT_FOUND) => return Ok(None),
+            found => _ = found?,
+        }
+    }
     let mut token = String::new();
     loop {
         // The token is URL-safe base64.
         let body = match api.get(format!("{}limit={PAGE}&continue={token}", source.query)).await {
-            Err(failure) if source.optional && failure.is(StatusCode::NOT_FOUND) => {
+            Err(failure) if is_foreign && failure.is(StatusCode::FORBIDDEN) => {
+                tracing::debug!(kind = source.name, "left out: {failure}");
+                return Ok(None);
+            }
+            Err(failure)
+                if source.presence != Presence::Required && failure.is(StatusCode::NOT_FOUND) =>
+            {
                 return Ok(None);
             }
             body => body?,
@@ -158,11 +171,12 @@ impl Watcher {
         self.must_catch_up = false;
         self.report(true);
         if self.is_missing {
-            if !was_missing {
+            if !was_missing && self.source.presence == Presence::Expected {
                 let kind = self.source.name;
                 tracing::warn!(kind, "its CRD is missing; `scoria crds` prints it");
             }
-            tokio::time::sleep(MISSING_POLL).await;
+            let is_foreign = matches!(self.source.presence, Presence::Foreign(_));
+            tokio::time::sleep(MISSING_POLL * if is_foreign { 30 } else { 1 }).await;
         } else {
             tracing::info!(kind = self.source.name, objects = self.known.len(), "listed");
         }

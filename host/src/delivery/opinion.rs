@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::policy::Bounds;
+use crate::policy::{Bounds, device_questions};
 use crate::sandbox::{
     Family, Fault, HoldClaim, Items, Plugin, Purpose, Question, Stance, Values, Verdicts, Vote,
     Waiter,
 };
-use crate::snapshot::{JobId, NodeId, NodeSet, PodId, QueueId, Snapshot, Standing};
+use crate::snapshot::{JobId, NodeId, NodeSet, PodId, QueueId, Snapshot, Standing, bits};
 
 /// How many queues, jobs or pods a case has put in order, or judged as victims.
 const FEW: usize = 16;
@@ -91,6 +91,8 @@ impl Opinion {
                 Family::Score => interview.score()?,
                 Family::Evict => interview.evict()?,
                 Family::Hold => interview.hold()?,
+                Family::Devices => interview.devices()?,
+                Family::Domains => interview.domains()?,
             }
         }
         Ok(interview.opinion)
@@ -260,6 +262,45 @@ impl Interview<'_> {
             });
             self.note(question, views.reduce(|all, one| all + " and " + &one));
         }
+        Ok(())
+    }
+
+    fn devices(&mut self) -> Result<(), Fault> {
+        let (snapshot, pod) = (self.snapshot, self.case.pod);
+        let mut views = Vec::new();
+        for question in device_questions(snapshot, pod) {
+            let nodes = self.opinion.passing.iter().map(|node| &snapshot.nodes.table[node]);
+            let pools = nodes.filter_map(|node| {
+                let state = &node.pools.iter().find(|own| own.resource == question.resource)?.state;
+                Some((&node.name, (state, state.with_room(&question.ask))))
+            });
+            let (names, offers): (Vec<_>, Vec<_>) = pools.take(FEW).unzip();
+            let picks = self.plugin.choose_devices(snapshot, pod, &question, &offers)?;
+            views.extend(names.into_iter().zip(picks.into_iter().flatten()).map(|(name, pick)| {
+                match pick {
+                    Ok(choice) => format!("{:?} of {name}", Vec::from_iter(bits(choice.devices))),
+                    Err(_) => format!("none of {name}"),
+                }
+            }));
+        }
+        self.note("devices", views.into_iter().reduce(|all, one| all + " and " + &one));
+        Ok(())
+    }
+
+    fn domains(&mut self) -> Result<(), Fault> {
+        let Case { job, pod, .. } = *self.case;
+        if self.snapshot.pods[pod].standing != Standing::Pending {
+            return Ok(());
+        }
+        let view = self.plugin.arrange(self.snapshot, job, &[pod.0])?.map(|plan| {
+            let Ok(plan) = plan else { return "none".into() };
+            let first = plan.whole.all().into_iter().find_map(|block| {
+                let choices = block.within.as_ref()?;
+                Some(&choices.tree.domains[*choices.areas.first()?.domains.first()? as usize].name)
+            });
+            first.map_or("any".into(), ToString::to_string)
+        });
+        self.note("first domain", view);
         Ok(())
     }
 

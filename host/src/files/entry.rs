@@ -9,7 +9,9 @@ use super::header::{Header, Target};
 use crate::ingest::conf::Conf;
 use crate::ingest::job::{Command, CommandManifest, Job, JobManifest};
 use crate::ingest::manifest::{self, FieldError, List, Scalar, Section, from_json};
-use crate::ingest::objects::{Kind, Object};
+use crate::ingest::objects::{
+    DEVICE_INFO_PREFIX, Kind, NODE_INFO_PREFIX, Object, RECORD_NAMESPACE, SWITCH_LIST,
+};
 use crate::ingest::timing::Timing;
 
 const CONF_FIELD: &str = "data.volcano-scheduler.conf";
@@ -24,6 +26,7 @@ pub enum Wanted {
 }
 
 /// What one manifest gives.
+#[expect(clippy::large_enum_variant, reason = "nearly all are objects")]
 pub enum Entry {
     Object(Object),
     Job(Box<Job>),
@@ -93,7 +96,11 @@ impl Manifest<'_> {
     }
 
     fn convert(&self, header: &Header, wanted: Wanted) -> Result<Entry, FieldError> {
-        match header.target()? {
+        let target = header.target()?.map(|target| match target {
+            Target::ConfigMap if self.is_hardware_record() => Target::Object(Kind::NodeRecord),
+            target => target,
+        });
+        match target {
             Some(Target::Object(kind)) if wanted != Wanted::Conf => {
                 let object = manifest::parse_unshared(kind, self.json)?;
                 Timing::read(&object.meta().annotations)?;
@@ -119,6 +126,14 @@ impl Manifest<'_> {
             _ => _ = from_json::<IgnoredAny>(self.json)?,
         }
         Ok(Entry::Skipped(header.skipped_as()))
+    }
+
+    fn is_hardware_record(&self) -> bool {
+        let named: Named = serde_json::from_slice(self.json).unwrap_or_default();
+        let Name { name, namespace } = &*named.metadata;
+        let is_of_node =
+            [DEVICE_INFO_PREFIX, NODE_INFO_PREFIX].iter().any(|own| name.starts_with(own));
+        namespace.0 == RECORD_NAMESPACE && (is_of_node || name.0 == SWITCH_LIST)
     }
 
     fn refuse(&self, problem: FieldError) -> BadInput {

@@ -32,6 +32,10 @@ const KNOWN: &[(&str, &str, Target)] = &[
     ("", "ResourceQuota", Target::Object(Kind::ResourceQuota)),
     ("storage.k8s.io", "StorageClass", Target::Object(Kind::StorageClass)),
     ("storage.k8s.io", "CSINode", Target::Object(Kind::CsiNode)),
+    ("topology.volcano.sh", "HyperNode", Target::Object(Kind::HyperNode)),
+    ("nodeinfo.volcano.sh", "Numatopology", Target::Object(Kind::Numatopology)),
+    ("kai.scheduler", "Topology", Target::Object(Kind::KaiTopology)),
+    ("kueue.x-k8s.io", "Topology", Target::Object(Kind::KueueTopology)),
     ("batch.volcano.sh", "Job", Target::Job),
     ("bus.volcano.sh", "Command", Target::Command),
 ];
@@ -98,12 +102,19 @@ impl Header {
     }
 
     fn namesake(&self) -> Option<&(&str, &str, Target)> {
-        KNOWN.iter().find(|(_, kind, _)| kind.eq_ignore_ascii_case(&self.kind))
+        let mut namesakes =
+            KNOWN.iter().filter(|(_, kind, _)| kind.eq_ignore_ascii_case(&self.kind));
+        let first = namesakes.next()?;
+        let is_own = |(group, ..): &&(&str, _, _)| *group == self.group();
+        Some(first).filter(is_own).or_else(|| namesakes.find(is_own)).or(Some(first))
+    }
+
+    fn group(&self) -> &str {
+        self.api_version.split_once('/').map_or("", |(group, _)| group)
     }
 
     fn is_in_known_group(&self) -> bool {
-        let own = self.api_version.split_once('/').map_or("", |(group, _)| group);
-        self.namesake().is_some_and(|&(group, ..)| group == own)
+        self.namesake().is_some_and(|&(group, ..)| group == self.group())
     }
 }
 

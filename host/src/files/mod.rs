@@ -18,6 +18,7 @@ mod tests;
 mod yaml;
 
 use std::collections::BTreeMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use entry::Wanted;
@@ -67,4 +68,17 @@ pub fn read_conf(path: impl AsRef<Path>) -> Result<Conf, BadInput> {
     let input = collect::read(&sources::find(&[path.into()])?, Wanted::Conf)?;
     let missing = "there is no conf here, nor a ConfigMap with the key volcano-scheduler.conf";
     input.conf.map(|(_, conf)| conf).ok_or_else(|| Place::file(path.display()).refuse(missing))
+}
+
+/// The text of a file that is no manifest, or of standard input for `-`.
+pub fn read_whole(path: &Path) -> Result<String, BadInput> {
+    let source = if path == Path::new("-") { Source::Stdin } else { Source::File(path.into()) };
+    let (mut text, most) = (String::new(), limits::PIECE_BYTES);
+    let read = source.open().and_then(|file| file.take(most as u64 + 1).read_to_string(&mut text));
+    match read.map_err(|error| Place::file(source.name()).refuse(error))? {
+        bytes if bytes > most => {
+            Err(Place::file(source.name()).refuse(format!("it is larger than {} MiB", most >> 20)))
+        }
+        _ => Ok(text),
+    }
 }

@@ -1,6 +1,7 @@
 //! Turns manifests into the objects that the snapshot takes in. It does no I/O.
 
 pub mod conf;
+pub mod devices;
 pub mod duration;
 pub mod job;
 pub mod manifest;

@@ -61,8 +61,6 @@ pub fn group(pod: &Pod, name: Text) -> PodGroup {
         priority_class: pod.spec.priority_class.clone(),
         min_member,
         min_resources: Some(gang::usage([(&pod.spec.requests, min_member)])),
-        has_topology_limit: annotations.get(TIER).is_some()
-            && annotations.get(MODE) != Some("soft"),
         ..PodGroup::default()
     }
 }

@@ -1,6 +1,7 @@
 //! Asks the conf's plugins, combines their answers by tier, and remembers what they said of nodes.
 
 mod holds;
+mod layout;
 mod memo;
 mod order;
 mod panel;
@@ -9,7 +10,9 @@ mod votes;
 
 use std::sync::Arc;
 
-pub use memo::{Bounds, NodeCount, NodeReport, NodeScore, Ranking, ScoreSheet, Watch};
+pub use memo::{
+    Bounds, NodeCount, NodeReport, NodeScore, Ranking, ScoreSheet, Watch, device_questions,
+};
 pub use order::SortKey;
 pub use panel::FaultRecord;
 pub use victims::{Judgement, Protection};
@@ -40,6 +43,7 @@ pub struct Policy {
     preempt: victims::Bench,
     reclaim: victims::Bench,
     hold: Option<Seat>,
+    domains: Vec<Seat>,
 }
 
 impl Policy {
@@ -82,8 +86,13 @@ impl Policy {
         };
         let filters = seats(Family::Filter, Some(Flag::Predicate));
         let scorers = seats(Family::Score, Some(Flag::NodeOrder));
+        let scored = seats(Family::Devices, Some(Flag::NodeOrder));
+        let choosers = seats(Family::Devices, Some(Flag::Predicate)).into_iter();
+        let choosers =
+            choosers.map(|seat| (seat.plugin, scored.iter().any(|own| own.plugin == seat.plugin)));
         Self {
-            memo: Memo::new(&plugins, &filters, &scorers, remember),
+            memo: Memo::new(&plugins, &filters, &scorers, choosers.collect(), remember),
+            domains: seats(Family::Domains, Some(Flag::Domains)),
             queue_order: seats(Family::Order, Some(Flag::QueueOrder)),
             queue_movers: seats(Family::Order, Some(Flag::QueueOrder)),
             job_order: seats(Family::Order, Some(Flag::JobOrder)),

@@ -7,12 +7,20 @@ use super::limits;
 use crate::snapshot::ResourceId;
 
 const LARGEST_WEIGHT: f64 = 1e9;
-const LARGEST_VALUE: f64 = 1e18;
+pub(super) const LARGEST_VALUE: f64 = 1e18;
 
 /// A plugin's text, cut to `most` bytes, and safe to print on one line.
 pub(super) fn tidy(mut text: String, most: usize) -> String {
     text.truncate(text.floor_char_boundary(most));
     if text.contains(char::is_control) { text.replace(char::is_control, " ") } else { text }
+}
+
+/// Named values that a plugin hands to the writers.
+pub type Attributes = Vec<(String, String)>;
+
+pub(super) fn attributes(given: Attributes) -> Result<Attributes> {
+    ensure!(given.len() <= 16, "it gave more than 16 attributes");
+    Ok(given.into_iter().map(|(name, value)| (tidy(name, 64), tidy(value, 256))).collect())
 }
 
 /// One sort key per item asked about.
@@ -56,6 +64,14 @@ pub struct Refusal {
     pub until_eased: bool,
     /// How much of which resource must be eased first.
     pub lacks: Option<(ResourceId, i128)>,
+}
+
+impl Refusal {
+    /// One that only a change of the job or of the cluster's objects can lift.
+    pub fn lasting(reason: &str, message: String, advice: &str) -> Self {
+        let (reason, advice) = (reason.into(), advice.into());
+        Self { reason, message, advice, more_nodes_help: false, until_eased: true, lacks: None }
+    }
 }
 
 impl From<types::Refusal> for Refusal {

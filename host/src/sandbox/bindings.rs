@@ -6,9 +6,12 @@ wasmtime::component::bindgen!({
     imports: { default: trappable },
 });
 
-pub use exports::scoria::plugin::{admit, evict, filter, gang, hold, lifecycle, order, score};
+pub use exports::scoria::plugin::{
+    admit, devices, domains, evict, filter, gang, hold, lifecycle, order, score,
+};
 pub use scoria::plugin::{
-    candidates, cluster, jobs, node_groups, nodes, peers, pods, queues, quotas, types, volumes,
+    candidates, cluster, hardware, jobs, node_groups, nodes, peers, pods, queues, quotas, topology,
+    types, volumes,
 };
 
 /// What the names of the contract's interfaces start with.

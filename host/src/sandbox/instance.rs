@@ -8,7 +8,7 @@ use wasmtime::{ResourceLimiter, Result, Store, UpdateDeadline, bail, ensure, for
 
 use super::answers::{TermSpec, tidy};
 use super::bindings::{
-    PACKAGE, VERSION, admit, evict, filter, gang, hold, lifecycle, order, score,
+    PACKAGE, VERSION, admit, devices, domains, evict, filter, gang, hold, lifecycle, order, score,
 };
 use super::deadline::Deadline;
 use super::imports::Context;
@@ -64,6 +64,8 @@ pub struct Exports {
     pub score: Option<score::Guest>,
     pub evict: Option<evict::Guest>,
     pub hold: Option<hold::Guest>,
+    pub devices: Option<devices::Guest>,
+    pub domains: Option<domains::Guest>,
 }
 
 /// What an instance says of itself once it is configured.
@@ -134,6 +136,8 @@ fn configure(
         score: family!(score),
         evict: family!(evict),
         hold: family!(hold),
+        devices: family!(devices),
+        domains: family!(domains),
     };
     let lifecycle = lifecycle::GuestIndices::new(linked)?.load(&mut *store, &instance)?;
     let said = lifecycle.call_configure(&mut *store, settings)?;

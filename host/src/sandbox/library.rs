@@ -199,14 +199,10 @@ fn link(component: &Component) -> Result<InstancePre<Context>> {
     let imports = interface.imports(engine).map(|(name, _)| name);
     for name in imports.chain(interface.exports(engine).map(|(name, _)| name)) {
         let Some(name) = name.strip_prefix(PACKAGE) else { continue };
-        let (family, version) = name.split_once('@').unwrap_or((name, "unversioned"));
+        let version = name.split_once('@').map_or("unversioned", |(_, version)| version);
         ensure!(
             release(version) == release(VERSION),
             "it is built for version {version} of the plugin contract, and this Scoria has {VERSION}"
-        );
-        ensure!(
-            !["devices", "domains"].contains(&family),
-            "it has the hook family {family:?}, which this version does not call"
         );
     }
     let linked = RUNTIME.linker.instantiate_pre(component)?;

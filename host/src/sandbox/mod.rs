@@ -6,6 +6,8 @@ mod answers;
 mod bindings;
 mod compiler;
 mod deadline;
+mod device_hooks;
+mod domain_hooks;
 mod engine_config;
 mod eviction_hooks;
 mod hooks;
@@ -19,10 +21,12 @@ mod reads;
 mod wasi;
 
 pub use answers::{
-    CheckAnswer, Keys, Need, NodeReason, Reach, Refusal, Scale, TermAnswer, TermSpec, Values,
-    Verdicts, Vote,
+    Attributes, CheckAnswer, Keys, Need, NodeReason, Reach, Refusal, Scale, TermAnswer, TermSpec,
+    Values, Verdicts, Vote,
 };
 pub use compiler::{COMPILE_COMMAND, Compiler, serve_compile};
+pub use device_hooks::{DeviceChoice, DeviceQuestion};
+pub use domain_hooks::{Area, Arrangement, Block, Choices};
 pub use eviction_hooks::{HoldClaim, Purpose, Stance, Waiter};
 pub use hooks::{Items, Question};
 pub use library::{Compiled, Library, LoadError, check_header, read_component};

@@ -28,12 +28,23 @@ pub enum Family {
     Score,
     Evict,
     Hold,
+    Devices,
+    Domains,
 }
 
 impl Family {
     /// Every family that the host calls.
-    pub const ALL: [Self; 7] =
-        [Self::Order, Self::Admit, Self::Gang, Self::Filter, Self::Score, Self::Evict, Self::Hold];
+    pub const ALL: [Self; 9] = [
+        Self::Order,
+        Self::Admit,
+        Self::Gang,
+        Self::Filter,
+        Self::Score,
+        Self::Evict,
+        Self::Hold,
+        Self::Devices,
+        Self::Domains,
+    ];
 
     /// Whether a fault holds the job. In the other families the plugin abstains.
     pub fn guards(self) -> bool {
@@ -42,7 +53,8 @@ impl Family {
 
     /// The name of its interface.
     pub fn name(self) -> &'static str {
-        ["order", "admit", "gang", "filter", "score", "evict", "hold"][self as usize]
+        ["order", "admit", "gang", "filter", "score", "evict", "hold", "devices", "domains"]
+            [self as usize]
     }
 }
 

@@ -17,6 +17,10 @@ pub enum Facet {
     HostPorts,
     Images,
     Claims,
+    /// The devices and CPUs of each container.
+    Containers,
+    /// What the hook `devices` is told of the pod.
+    DeviceAsks,
     AffinityTerms,
     TermsSelecting,
     SpreadConstraints,
@@ -112,6 +116,8 @@ pub struct StateReads {
     pub node_usage: bool,
     /// The specs of jobs or queues.
     pub specs: bool,
+    /// The sizes of the pods seen so far.
+    pub mix: bool,
     /// Something that any change may alter.
     pub anything: bool,
     /// The cycle's time.
@@ -152,6 +158,7 @@ impl StateReads {
         self.node_details |= other.node_details;
         self.node_usage |= other.node_usage;
         self.specs |= other.specs;
+        self.mix |= other.mix;
         self.anything |= other.anything;
         self.clock |= other.clock;
         other.until.into_iter().for_each(|moment| self.note_moment(moment));
@@ -162,7 +169,8 @@ impl StateReads {
     /// Whether pods coming and going, and time passing, leave the answer as it is.
     pub fn is_fixed(&self) -> bool {
         let timed = self.clock || self.until.is_some();
-        !(self.node_usage || self.node_details || self.anything || timed) && self.groups.is_empty()
+        !(self.node_usage || self.node_details || self.mix || self.anything || timed)
+            && self.groups.is_empty()
     }
 }
 

@@ -24,6 +24,7 @@ use crate::ingest::manifest::FieldError;
 use crate::ingest::objects::{Kind, Meta, Object, PriorityClass, Queue, Text};
 use crate::jobs::{after, owning_job};
 use crate::snapshot::{JobId, Snapshot};
+use crate::writers::{Clocks, handshakes};
 use jobs::{JobKey, JobRecord};
 use pods::{PodKey, PodRecord};
 use report::EvictionReport;
@@ -71,6 +72,7 @@ pub struct Simulation {
     placed: u64,
     evictions: Vec<EvictionReport>,
     usage: Usage,
+    clocks: Clocks,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -122,6 +124,7 @@ impl Simulation {
             placed: 0,
             evictions: Vec::new(),
             usage: Usage::default(),
+            clocks: Clocks::default(),
         })
     }
 
@@ -272,7 +275,11 @@ impl Simulation {
                 }
                 Decision::Evict(eviction) => self.evict(eviction),
                 Decision::Bind(_, placements) => {
-                    placements.into_iter().for_each(|pod| self.start_pod(pod))
+                    let handshakes = handshakes(self.scheduler.snapshot(), &placements);
+                    placements
+                        .into_iter()
+                        .zip(handshakes)
+                        .for_each(|(pod, own)| self.start_pod(pod, own))
                 }
             }
         }

@@ -1,6 +1,5 @@
 //! Builds the report. All text is made here, after the last decision.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use compact_str::format_compact;
@@ -79,6 +78,7 @@ impl Simulation {
             jobs,
             evictions: std::mem::take(&mut self.evictions),
             faults,
+            warnings: self.scheduler.snapshot().hardware_problems(),
             resources,
             ended_at: self.seconds(self.now),
             placed: self.placed,
@@ -185,7 +185,11 @@ impl Simulation {
             bind_order: record.bind_order,
             ended_at,
             deleted_at,
-            annotations: BTreeMap::new(),
+            annotations: record
+                .annotations
+                .iter()
+                .map(|(key, value)| (key.into(), value.into()))
+                .collect(),
             cause,
             job,
             scores,
@@ -208,12 +212,23 @@ impl Cause {
 }
 
 impl From<Waiting> for Cause {
-    fn from(Waiting { step, plugin, reason, message, advice, nodes, notes, .. }: Waiting) -> Self {
+    fn from(
+        Waiting { step, plugin, reason, message, advice, nodes, notes, details, .. }: Waiting,
+    ) -> Self {
         let nodes = nodes.into_iter().map(|nodes| Refusals {
             count: nodes.count,
             reason: nodes.reason,
             plugin: nodes.plugin,
         });
-        Self { step: step.name(), plugin, reason, message, advice, nodes: nodes.collect(), notes }
+        Self {
+            step: step.name(),
+            plugin,
+            reason,
+            message,
+            advice,
+            nodes: nodes.collect(),
+            notes,
+            details,
+        }
     }
 }

@@ -7,10 +7,11 @@ use super::report::{EvictionReport, Seconds};
 use super::script::Ending;
 use super::{Due, Simulation, grown};
 use crate::actions::{Eviction, Placement};
-use crate::ingest::objects::{Kind, Pod, PodPhase, Text};
+use crate::ingest::objects::{Kind, Pod, PodPhase, Text, TextMap};
 use crate::jobs::{Input, SeenPod, Slot, after, owning_job, plain};
 use crate::policy::ScoreSheet;
 use crate::snapshot::PodId;
+use crate::writers::Handshake;
 
 /// A place in the list of all pods that there have been.
 pub(super) type PodKey = usize;
@@ -31,6 +32,8 @@ pub(super) struct PodRecord {
     /// How many binds came before its own, if the scheduler chose its node in this run.
     pub bind_order: Option<u64>,
     pub scores: Option<Box<ScoreSheet>>,
+    /// Those that its bind carried.
+    pub annotations: TextMap,
     ending: Ending,
     /// Its PodGroup was made for it, and goes with its last pod.
     plain: bool,
@@ -100,6 +103,7 @@ impl Simulation {
             deleted_at: None,
             bind_order: None,
             scores: None,
+            annotations: TextMap::default(),
             ending,
             plain,
         };
@@ -118,9 +122,18 @@ impl Simulation {
         self.tell_job(key);
     }
 
-    pub(super) fn start_pod(&mut self, Placement { pod: id, node, scores }: Placement) {
+    pub(super) fn start_pod(
+        &mut self,
+        Placement { pod: id, node, scores, .. }: Placement,
+        handshake: Option<Box<Handshake>>,
+    ) {
         let key = self.pod_keys[id.index()];
         let record = &mut self.pods[key];
+        if let Some(mut handshake) = handshake {
+            self.clocks.stamp(&mut handshake, node, self.now);
+            record.annotations = handshake.annotations.into_iter().collect();
+            self.scheduler.snapshot_mut().annotate_pod(id, record.annotations.iter());
+        }
         record.node = Some(self.scheduler.snapshot().nodes.table[node].name.clone());
         (record.phase, record.bound_at) = (PodPhase::Running, Some(self.now));
         record.bind_order = Some(self.placed);

@@ -22,6 +22,8 @@ pub struct Report {
     pub evictions: Vec<EvictionReport>,
     /// The distinct faults of plugins, oldest first.
     pub faults: Vec<FaultReport>,
+    /// The devices and domains that are out of use for a malformed record.
+    pub warnings: Vec<String>,
     /// In order of name.
     pub resources: Vec<ResourceReport>,
     /// When the run ended.
@@ -184,6 +186,9 @@ pub struct Cause {
     pub nodes: Vec<Refusals>,
     /// What evictions and holds do for it or against it.
     pub notes: Vec<String>,
+    /// Why each domain fails, and what is free of nodes' devices.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub details: Vec<String>,
 }
 
 /// Nodes that refuse a pod for one reason.
@@ -258,6 +263,7 @@ impl Report {
             // Nothing writes job reports.
             config_maps: [(); 0],
             faults: &'a [FaultReport],
+            warnings: &'a [String],
             resources: &'a [ResourceReport],
             ended_at: Seconds,
             stats: Stats,
@@ -277,6 +283,7 @@ impl Report {
             evictions: &self.evictions,
             config_maps: [],
             faults: &self.faults,
+            warnings: &self.warnings,
             resources: &self.resources,
             ended_at: self.ended_at,
             stats: Stats { placed: self.placed, wall_time },

@@ -14,6 +14,8 @@ pub const CPU: ResourceId = ResourceId(0);
 pub const MEMORY: ResourceId = ResourceId(1);
 /// Pod slots.
 pub const PODS: ResourceId = ResourceId(2);
+/// Thousandths of a GPU or an NPU. No pod requests it: plugins read it of nodes.
+pub const ACCELERATORS: ResourceId = ResourceId(3);
 
 /// The names of resources. Plugins keep these ids, so none is ever reused.
 #[derive(Debug)]
@@ -40,7 +42,7 @@ impl Names {
 impl Default for Resources {
     fn default() -> Self {
         let mut names = Names::default();
-        for name in ["cpu", "memory", "pods"] {
+        for name in ["cpu", "memory", "pods", "scoria.sh/accelerators"] {
             names.intern(name);
         }
         Self(Mutex::new(names))

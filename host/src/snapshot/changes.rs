@@ -49,7 +49,7 @@ impl Trail {
 pub struct Stamps {
     /// Anything at all.
     pub any: Stamp,
-    /// An existing PodGroup, or any Queue, Namespace or PriorityClass.
+    /// An existing PodGroup, or any Queue, Namespace or PriorityClass, or a node's shape.
     pub edits: Stamp,
     /// What decides whether a pod could ever run on a node.
     pub node_shapes: Stamp,

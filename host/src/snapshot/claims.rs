@@ -1,6 +1,6 @@
 //! Room that is kept for pending pods, and pods that are made to leave.
 
-use super::{JobId, NodeId, PodId, QueueId, Snapshot, Standing, Totals};
+use super::{JobId, NodeId, Picks, PodId, QueueId, Snapshot, Standing, Totals};
 
 /// Why room is kept for a pod.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +19,8 @@ pub struct Claim {
     pub node: NodeId,
     /// Why.
     pub kind: ClaimKind,
+    /// The devices that are kept with the room.
+    pub picks: Picks,
 }
 
 /// The sums that admission reads, for one queue and for the cluster.
@@ -61,6 +63,7 @@ impl Snapshot {
                 self.queues.count(1, &self.jobs[job]);
             }
         }
+        old.into_iter().chain(new).for_each(|claim| self.restate_pools(claim.node));
     }
 
     /// Tells waiting work that a pod's claim on `node` is gone for good.

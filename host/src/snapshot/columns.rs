@@ -1,10 +1,11 @@
 //! Indexes over the nodes' specs. Each is built when first asked for, and dropped when a spec changes.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use foldhash::HashMap;
 
-use super::{BLOCK, NodeId, NodeSet, Nodes};
+use super::{BLOCK, NodeId, NodeSet, Nodes, ResourceId};
 use crate::ingest::objects::{Meta, Text, TextMap};
 
 /// Pods choose which keys are asked for, so the number kept must have a bound.
@@ -15,6 +16,7 @@ pub(super) struct Columns {
     order: OnceLock<NameOrder>,
     labels: Mutex<HashMap<Text, Arc<TextColumn>>>,
     annotations: Mutex<HashMap<Text, Arc<TextColumn>>>,
+    profiles: OnceLock<BTreeSet<(ResourceId, Text)>>,
     images: OnceLock<HashMap<Text, Vec<(NodeId, i64)>>>,
 }
 
@@ -124,6 +126,24 @@ impl Nodes {
         let column = Arc::new(TextColumn::build(self, key, map));
         built.insert(key.into(), Arc::clone(&column));
         column
+    }
+
+    /// The distinct profiles of the pools of a resource. An empty one stands for the nodes that
+    /// offer it and have no such pool.
+    pub fn profiles(&self, resource: ResourceId) -> Vec<&Text> {
+        let all = self.columns.profiles.get_or_init(|| {
+            let of_nodes = self.table.iter().flat_map(|(_, node)| {
+                node.allocatable.iter().filter(|(_, amount)| *amount > 0).map(|(resource, _)| {
+                    let entry = node.pools.iter().find(|entry| entry.resource == resource);
+                    (
+                        resource,
+                        entry.map(|entry| entry.pool.shape.profile.clone()).unwrap_or_default(),
+                    )
+                })
+            });
+            of_nodes.collect()
+        });
+        all.iter().filter(|(own, _)| *own == resource).map(|(_, profile)| profile).collect()
     }
 
     /// The nodes that hold an image, with its size on each.

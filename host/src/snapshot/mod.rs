@@ -10,32 +10,40 @@ mod claims;
 mod columns;
 mod ids;
 mod jobs;
+mod mix;
 mod node_set;
 mod nodes;
 mod peers;
 mod pods;
+mod pool_state;
+mod pools;
 mod queues;
 mod quotas;
 mod selector_index;
+mod topology;
 mod volumes;
 
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-pub use amounts::{Amounts, CPU, MEMORY, PODS, Resources, Totals, number};
+pub use amounts::{ACCELERATORS, Amounts, CPU, MEMORY, PODS, Resources, Totals, number};
 pub use changes::{News, Stamp, Stamps, Trail};
 pub use claims::{Claim, ClaimKind, Sums};
 pub use columns::{NameOrder, TextColumn};
 use ids::Directory;
 pub use ids::{GroupId, JobId, NodeId, PodId, QueueId, ResourceId, Table};
 pub use jobs::{Counts, JobEntry, Role};
+pub use mix::{Demand, Mix};
 pub use node_set::{BLOCK, NodeSet, bits};
 pub use nodes::{Capacity, NodeEntry, Nodes, at_least};
 pub use peers::{Group, Membership, Peers, Term};
 pub use pods::{GROUP_ANNOTATION, PodEntry, Standing};
+pub use pool_state::{Blocked, PoolState, SharedShape};
+pub use pools::{Held, Inventory, Picks, PoolEntry, PoolKind};
 pub use queues::{QueueEntry, Queues};
 pub use quotas::QuotaLimit;
 pub use selector_index::Selector;
+pub use topology::{Domain, HYPER_NODES, LABELS, Limit, SUPER_PODS, SWITCHES, SubGroup, Tree};
 pub use volumes::{Driver, Volumes};
 
 use crate::ingest::objects::{Kind, Meta, Object, PriorityClass, Text, TextMap};
@@ -77,6 +85,10 @@ pub struct Snapshot {
     pub peers: Peers,
     /// Claims and volumes.
     pub volumes: Volumes,
+    /// What describes devices, besides the nodes.
+    pub inventory: Inventory,
+    /// The sizes of the pods that have asked for devices.
+    pub mix: Mix,
     /// When each kind of fact last changed.
     pub stamps: Stamps,
     /// All the room released and all the demand dropped so far. It only rises.
@@ -84,6 +96,7 @@ pub struct Snapshot {
     /// What waiting work has not been told yet.
     pub news: News,
     settings: Settings,
+    topology: topology::Topology,
     budgets: budgets::Budgets,
     quotas: quotas::Quotas,
     pod_names: Directory<PodId>,
@@ -102,7 +115,21 @@ impl Snapshot {
     /// Adds an object, or puts it in place of the one of that kind and name.
     pub fn apply(&mut self, object: Object) {
         let key = |meta: &Meta| (meta.namespace.clone(), meta.name.clone());
+        let kind = object.kind();
         match object {
+            Object::HardwareRecord(list) if kind == Kind::SwitchList => {
+                self.set_switch_list(Some(list))
+            }
+            Object::HardwareRecord(record) => {
+                self.set_node_record(&record.meta.name.clone(), Some(record))
+            }
+            Object::HyperNode(domain) => {
+                self.set_hyper_node(&domain.meta.name.clone(), Some(domain))
+            }
+            Object::LabelTree(tree) => {
+                self.set_label_tree(kind, &tree.meta.name.clone(), Some(tree))
+            }
+            Object::Numatopology(numa) => self.set_numa(&numa.meta.name.clone(), Some(numa)),
             Object::Node(node) => self.apply_node(node),
             Object::Pod(pod) => _ = self.apply_pod(pod),
             Object::PodGroup(group) => _ = self.apply_group(group),
@@ -138,6 +165,11 @@ impl Snapshot {
     /// Removes an object, if it is there.
     pub fn remove(&mut self, kind: Kind, namespace: &str, name: &str) {
         match kind {
+            Kind::SwitchList => self.set_switch_list(None),
+            Kind::NodeRecord => self.set_node_record(name, None),
+            Kind::HyperNode => self.set_hyper_node(name, None),
+            Kind::KaiTopology | Kind::KueueTopology => self.set_label_tree(kind, name, None),
+            Kind::Numatopology => self.set_numa(name, None),
             Kind::Node => self.remove_node(name),
             Kind::Pod => {
                 self.find_pod(namespace, name).into_iter().for_each(|id| self.remove_pod(id))

@@ -5,9 +5,11 @@ use wide::f64x4;
 
 use super::columns::Columns;
 use super::{
-    Amounts, BLOCK, NodeId, NodeSet, PodEntry, PodId, ResourceId, Snapshot, Stamp, Table, Totals,
-    Trail, number,
+    Amounts, BLOCK, NodeId, NodeSet, PodEntry, PodId, PoolEntry, ResourceId, Snapshot, Stamp,
+    Table, Totals, Trail, number,
 };
+use crate::ingest::devices::Pool;
+use crate::ingest::devices::ascend::{RACK, SUPER_POD};
 use crate::ingest::objects::{HostPort, Node, Text};
 
 /// Up to this, `f64` holds a node's amounts exactly. It is 4 PiB of memory.
@@ -34,6 +36,10 @@ pub struct NodeEntry {
     pub pods: HashSet<PodId>,
     /// The host ports of those pods.
     pub ports: Vec<HostPort>,
+    /// Its devices.
+    pub pools: Vec<PoolEntry>,
+    /// How much of [`super::ACCELERATORS`] it has, and how much of that is in use.
+    pub accelerators: [u32; 2],
 }
 
 impl NodeEntry {
@@ -277,22 +283,34 @@ pub fn at_least(values: &[f64; BLOCK], least: f64) -> u64 {
 impl Snapshot {
     pub(super) fn apply_node(&mut self, node: Node) {
         let known = self.nodes.find(&node.meta.name);
-        let old = known.and_then(|id| self.nodes.table[id].object.as_ref());
-        if old == Some(&node) {
-            return;
+        if known.and_then(|id| self.nodes.table[id].object.as_ref()) != Some(&node) {
+            let pools = self.inventory.pools_of(&node);
+            self.put_node(node, pools);
         }
-        let same_shape = old.is_some_and(|old| {
-            (&old.meta.labels, &old.allocatable, &old.taints, old.cordoned, old.unready)
-                == (&node.meta.labels, &node.allocatable, &node.taints, node.cordoned, node.unready)
-        });
+    }
+
+    pub(super) fn put_node(&mut self, node: Node, pools: Vec<Pool>) {
+        fn shape(node: &Node) -> impl PartialEq {
+            let place = [SUPER_POD, RACK].map(|key| node.meta.annotations.get(key));
+            let Node { meta, allocatable, taints, cordoned, unready, internal_ip, .. } = node;
+            (&meta.labels, allocatable, taints, cordoned, unready, internal_ip, place)
+        }
         let at = self.stamps.next();
-        let mut allocatable = self.resources.resolve(&node.allocatable);
-        allocatable.0.iter_mut().for_each(|(_, value)| *value = MOST_ALLOCATABLE.min(*value));
         let id = self.nodes.row(&node.meta.name, at);
+        let same_shape =
+            self.nodes.table[id].object.as_ref().is_some_and(|old| shape(old) == shape(&node));
+        let mut offered = node.allocatable.clone();
+        for (name, total) in pools.iter().flat_map(Pool::share_totals) {
+            if let Err(place) = offered.binary_search_by(|(own, _)| own.as_str().cmp(name)) {
+                offered.insert(place, (name.into(), total));
+            }
+        }
+        let mut allocatable = self.resources.resolve(&offered);
+        allocatable.0.iter_mut().for_each(|(_, value)| *value = MOST_ALLOCATABLE.min(*value));
         self.nodes.replace(id, Some(node), allocatable, at);
         self.news.any = true;
-        if !same_shape {
-            self.note_node_shape(at);
+        if self.set_pools(id, pools, at) || !same_shape {
+            self.note_node_shape();
         }
     }
 
@@ -300,14 +318,16 @@ impl Snapshot {
         if let Some(id) = self.nodes.find(name) {
             let at = self.stamps.next();
             self.nodes.replace(id, None, Amounts::default(), at);
+            self.set_pools(id, Vec::new(), at);
             self.nodes.drop_if_unused(id);
-            self.note_node_shape(at);
+            self.note_node_shape();
         }
     }
 
-    fn note_node_shape(&mut self, at: Stamp) {
+    pub(super) fn note_node_shape(&mut self) {
+        let at = self.note_edit();
         (self.stamps.node_shapes, self.stamps.demand) = (at, at);
-        self.news.note_upheaval();
+        self.topology.forget_trees();
     }
 }
 

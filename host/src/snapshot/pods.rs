@@ -4,7 +4,9 @@ use jiff::Timestamp;
 use smallvec::SmallVec;
 
 use super::peers::Rules;
-use super::{Amounts, Claim, GroupId, JobId, NodeId, PODS, PodId, Snapshot, Stamp, Totals};
+use super::{
+    Amounts, Claim, GroupId, Held, JobId, NodeId, PODS, Picks, PodId, Snapshot, Stamp, Totals,
+};
 use crate::ingest::objects::{AffinityTerm, Pod, PodPhase, SpreadConstraint};
 
 /// The annotation that names a pod's PodGroup.
@@ -58,6 +60,8 @@ pub struct PodEntry {
     pub standing: Standing,
     /// The room that is kept for it while it is pending.
     pub claim: Option<Claim>,
+    /// Its devices.
+    pub held: Option<Box<Held>>,
     /// The scheduler has decided to evict it.
     pub evicted: bool,
     /// Its own marks let it be evicted. A survey for victims reads this of every pod.
@@ -167,7 +171,10 @@ impl Snapshot {
     /// Adds a pod, or puts it in place of the one of that name, whose id it keeps.
     pub fn apply_pod(&mut self, pod: Pod) -> PodId {
         let Some(id) = self.find_pod(&pod.meta.namespace, &pod.meta.name) else {
-            return self.add_pod(pod, None, false);
+            if self.is_ours(&pod) {
+                self.mix.count(&pod.spec);
+            }
+            return self.add_pod(pod, None, false, None);
         };
         let entry = &self.pods[id];
         let same_pod = entry.object.meta.uid == pod.meta.uid;
@@ -176,9 +183,10 @@ impl Snapshot {
         if !same_pod || !indexed_alike(&entry.object, &pod) {
             let decided = decided.map(|node| self.nodes.table[node].name.clone());
             let evicted = same_pod && entry.evicted;
+            let held = self.pods[id].held.take().filter(|_| same_pod);
             let old_job = self.unindex_pod(id);
             let decided = decided.map(|name| self.nodes.row(&name, self.stamps.next()));
-            let id = self.add_pod(pod, decided, evicted);
+            let id = self.add_pod(pod, decided, evicted, held);
             old_job.into_iter().for_each(|job| self.settle_job(job));
             return id;
         }
@@ -211,6 +219,17 @@ impl Snapshot {
         }
     }
 
+    /// Adds the annotations that its bind carries to a pod that has been given a node.
+    pub fn annotate_pod<'a>(
+        &mut self,
+        id: PodId,
+        annotations: impl Iterator<Item = (&'a str, &'a str)>,
+    ) {
+        let meta = &mut self.pods[id].object.meta;
+        let added: Vec<_> = annotations.collect();
+        meta.annotations = meta.annotations.with(added.iter().copied());
+    }
+
     /// Gives up a bind that was decided, and that the pod does not show.
     pub fn forget_bind(&mut self, id: PodId) {
         self.restate(id, None);
@@ -224,11 +243,12 @@ impl Snapshot {
     }
 
     /// Puts a pending pod on a node, on trial.
-    pub fn place(&mut self, pod: PodId, node: NodeId) {
+    pub fn place(&mut self, pod: PodId, node: NodeId, picks: Picks) {
         assert!(
             self.nodes.has_room(node, &self.pods[pod].request),
             "a node must not be overfilled"
         );
+        self.hand_out(pod, node, picks);
         self.shift(pod, Standing::Placed(node));
     }
 
@@ -246,7 +266,13 @@ impl Snapshot {
         }
     }
 
-    fn add_pod(&mut self, pod: Pod, decided: Option<NodeId>, evicted: bool) -> PodId {
+    fn add_pod(
+        &mut self,
+        pod: Pod,
+        decided: Option<NodeId>,
+        evicted: bool,
+        held: Option<Box<Held>>,
+    ) -> PodId {
         let serial = self.stamps.next();
         let mut request = self.resources.resolve(&pod.spec.requests);
         request.0.push((PODS, 1));
@@ -259,6 +285,7 @@ impl Snapshot {
             request,
             standing: Standing::Apart,
             claim: None,
+            held,
             evicted,
             since: None,
             job,
@@ -304,6 +331,15 @@ impl Snapshot {
                 }
             }
         };
+        // The device plugin may correct a pod's devices after its bind.
+        if let Some(node) = standing.node()
+            && self.read_holdings(id, node)
+            && self.pods[id].standing == standing
+        {
+            self.nodes.usage_trail.record(self.stamps.next(), node);
+            self.restate_pools(node);
+            self.news.released.push(node);
+        }
         if self.change_standing(id, standing)
             && let Some(job) = self.pods[id].job
         {
@@ -358,6 +394,9 @@ impl Snapshot {
         }
         self.volumes.move_user(&self.pods[id].object, old.node(), new.node());
         self.recount_quota(id, old);
+        if old.node() != new.node() && !self.pods[id].object.spec.containers.is_empty() {
+            old.node().into_iter().chain(new.node()).for_each(|node| self.restate_pools(node));
+        }
     }
 
     /// Tells waiting work that a pod has moved from `old` for good.

@@ -2,6 +2,7 @@
 //! to a number for others of the same kind.
 
 mod churn;
+pub mod trace;
 
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};

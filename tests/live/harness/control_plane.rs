@@ -200,7 +200,8 @@ impl ControlPlane {
             let mut objects = self.list(kind);
             objects.retain(|object| {
                 let fixture = self.fixtures.contains(&object["metadata"]["uid"]);
-                !fixture && object.namespace() != "kube-system"
+                let of_devices = object["metadata"]["labels"]["mx-consumer-cim"].is_string();
+                !fixture && (of_devices || object.namespace() != "kube-system")
             });
             self.purge(&objects);
         }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use scoria_scheduler::ingest::devices::is_share_of_a_device;
 use serde_json::Value;
 
 use super::{Audited, Manifest};
@@ -42,6 +43,10 @@ pub(super) fn assert_no_node_overfilled(nodes: &[Value], pods: &[Value]) {
     }
     for node in nodes {
         for (resource, used) in used.remove(node.name()).unwrap_or_default() {
+            // Nodes do not list the resources that size a share of a device.
+            if is_share_of_a_device(resource).is_some() {
+                continue;
+            }
             let offered = node["status"]["allocatable"].get(resource).map_or(0, thousandths);
             assert!(used <= offered, "{} holds {used}m {resource} of {offered}m", node.name());
         }

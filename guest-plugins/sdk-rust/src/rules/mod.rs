@@ -1,12 +1,16 @@
-//! Kubernetes' rules and formulas, which several filters and scores share.
+//! Rules and formulas of Kubernetes and Volcano, which several plugins share.
 
 mod node_matcher;
 mod packing;
 mod spread;
+mod sub_groups;
+mod weights;
 
 pub use node_matcher::NodeMatcher;
 pub use packing::{Packing, packing_scores};
 pub use spread::{Spread, SpreadCounter};
+pub use sub_groups::arrange_sub_groups;
+pub use weights::{ExtraWeight, resource_weights};
 
 use crate::{Taint, TaintEffect, Toleration};
 

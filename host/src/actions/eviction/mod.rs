@@ -6,6 +6,7 @@
 
 mod action;
 mod admission;
+mod areas;
 mod choice;
 mod offers;
 mod planner;

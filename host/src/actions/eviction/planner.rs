@@ -12,7 +12,7 @@ use crate::actions::hold::Hold;
 use crate::actions::members::{Class, Lack, sort_hardest_first};
 use crate::actions::statement::Statement;
 use crate::actions::trial::{Quota, Trial};
-use crate::actions::{Scheduler, edit};
+use crate::actions::{Placement, Scheduler, edit};
 use crate::ingest::objects::TermKind;
 use crate::policy::Protection;
 use crate::sandbox::{Fault, Need, Purpose};
@@ -22,7 +22,7 @@ use crate::snapshot::{GroupId, JobId, NodeId, PodId, Totals};
 #[derive(Default)]
 pub struct Plan {
     /// Where the asker's pods would go. Unless `complete`, these are too few.
-    pub placements: Vec<(PodId, NodeId)>,
+    pub placements: Vec<Placement>,
     pub complete: bool,
     /// The pods that must be made to leave, gang by gang.
     pub victims: Vec<Vec<PodId>>,
@@ -52,12 +52,18 @@ impl Scheduler {
             return Ok(Plan::default());
         }
         sort_hardest_first(&self.snapshot, &mut classes);
-        let mut removal = Removal { asker, scope, offers, units: Vec::new(), stopped_by: None };
+        let mut removal =
+            Removal { asker, scope, offers, units: Vec::new(), stopped_by: None, tried: 0 };
         let mut statement = Statement::default();
-        let placed = self.make_room(&mut removal, &classes, lack, &mut statement);
-        let made = statement.undo_to(edit(&mut self.snapshot), 0);
-        let mut placements: Vec<_> =
-            made.iter().map(|placement| (placement.pod, placement.node)).collect();
+        let placed = match self.layout(asker, pods, &lack) {
+            Ok(None) => self.make_room(&mut removal, &classes, lack, &mut statement),
+            Ok(Some(layout)) => {
+                self.make_room_for_block(&mut removal, &layout, &layout.whole, &mut statement)
+            }
+            Err(Hold::Fault(fault)) => Err(fault),
+            Err(_) => return Ok(Plan::default()),
+        };
+        let mut placements = statement.undo_to(edit(&mut self.snapshot), 0);
         let complete = placed.and_then(|placed| {
             Ok(placed
                 && self.satisfy_queue(&mut removal, &placements)?
@@ -78,7 +84,7 @@ impl Scheduler {
         })
     }
 
-    fn make_room(
+    pub(super) fn make_room(
         &mut self,
         removal: &mut Removal,
         classes: &[Class],
@@ -141,7 +147,7 @@ impl Scheduler {
         let mut repriced = Vec::new();
         while let Some(Reverse((quoted, rank, node))) = market.pop() {
             let mark = removal.units.len();
-            let Some(cost) = self.clear(removal, node, pod, wanted)? else { continue };
+            let Some(cost) = self.clear_devices(removal, node, pod, wanted)? else { continue };
             // Earlier victims, or what the plugins allow, may have changed the price.
             let beaten = market.peek().is_some_and(|Reverse((next, ..))| *next < cost);
             if cost > quoted && beaten && !repriced.contains(&node) {
@@ -164,7 +170,7 @@ impl Scheduler {
     }
 
     /// Lifts pods until `pod` passes on `node`, and returns their cost. With `None`, it lifts none.
-    fn clear(
+    pub(super) fn clear(
         &mut self,
         removal: &mut Removal,
         node: NodeId,
@@ -258,7 +264,7 @@ impl Scheduler {
         self.cheapest_first(removal, nearby.filter(repels).chain(removal.offers.on(snapshot, node)))
     }
 
-    fn cheapest_first<'a>(
+    pub(super) fn cheapest_first<'a>(
         &self,
         removal: &Removal,
         offers: impl Iterator<Item = &'a Offer>,
@@ -275,9 +281,10 @@ impl Scheduler {
     fn satisfy_queue(
         &mut self,
         removal: &mut Removal,
-        placements: &[(PodId, NodeId)],
+        placements: &[Placement],
     ) -> Result<bool, Fault> {
-        let ask: Totals = self.snapshot.total_request(placements.iter().map(|(pod, _)| *pod));
+        let ask: Totals =
+            self.snapshot.total_request(placements.iter().map(|placement| placement.pod));
         let mut rest: Option<Vec<Offer>> = None;
         loop {
             let objection =

@@ -35,6 +35,8 @@ pub struct Removal<'a> {
     pub units: Vec<Unit>,
     /// What last kept a pod that was wanted.
     pub stopped_by: Option<Protection>,
+    /// How many pods have been tried only to price an area.
+    pub tried: u32,
 }
 
 impl<'a> Removal<'a> {

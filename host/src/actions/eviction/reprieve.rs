@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::removal::{Removal, Unit};
 use crate::actions::hold::Hold;
 use crate::actions::trial::{Quota, Trial};
-use crate::actions::{Scheduler, edit};
+use crate::actions::{Placement, Scheduler, edit};
 use crate::sandbox::{Fault, Need};
 use crate::snapshot::{Amounts, JobId, NodeId, PodId, Snapshot, Standing, Totals};
 
@@ -22,13 +22,14 @@ struct Load {
 }
 
 impl Load {
-    fn of(snapshot: &Snapshot, placements: &[(PodId, NodeId)]) -> Self {
+    fn of(snapshot: &Snapshot, placements: &[Placement]) -> Self {
         let mut by_node: HashMap<NodeId, Totals> = HashMap::default();
-        for (pod, node) in placements {
+        for Placement { pod, node, .. } in placements {
             by_node.entry(*node).or_default().add(1, snapshot.pods[*pod].request.iter());
         }
-        let least =
-            snapshot.least_request(placements.iter().map(|(pod, _)| *pod)).unwrap_or_default();
+        let least = snapshot
+            .least_request(placements.iter().map(|placement| placement.pod))
+            .unwrap_or_default();
         let mut load = Self { by_node, has_slack: false };
         load.has_slack =
             snapshot.nodes.with_room(&least).iter().any(|node| load.leaves(snapshot, node, &least));
@@ -58,7 +59,7 @@ impl Scheduler {
         &mut self,
         removal: &mut Removal,
         gang: (&[PodId], &Need),
-        placements: &mut Vec<(PodId, NodeId)>,
+        placements: &mut Vec<Placement>,
     ) -> Result<bool, Fault> {
         let asker = removal.asker;
         if !self.place_anew(asker, gang, placements)? {
@@ -137,15 +138,14 @@ impl Scheduler {
         &mut self,
         asker: JobId,
         (pods, need): (&[PodId], &Need),
-        placements: &mut Vec<(PodId, NodeId)>,
+        placements: &mut Vec<Placement>,
     ) -> Result<bool, Fault> {
         let mut trial = Trial::new(asker, Quota::BeyondShare);
-        trial.planned.clone_from(placements);
+        trial.planned =
+            placements.iter().map(|placement| (placement.pod, placement.node)).collect();
         match self.try_pods(&mut trial, pods, need) {
             Ok(mut statement) => {
-                let made = statement.undo_to(edit(&mut self.snapshot), 0);
-                *placements =
-                    made.iter().map(|placement| (placement.pod, placement.node)).collect();
+                *placements = statement.undo_to(edit(&mut self.snapshot), 0);
                 Ok(true)
             }
             Err(Hold::Fault(fault)) => Err(fault),

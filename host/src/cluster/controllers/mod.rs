@@ -20,7 +20,7 @@ use super::change::{Change, Content, Extra};
 use super::events::Events;
 use super::mirror::Mirror;
 use super::outbox::{Call, Purpose, Write};
-use super::sources::{JOBS, Key, Names, Source, Topic};
+use super::sources::{JOBS, Key, Names, Presence, Source, Topic};
 use crate::ingest::objects::{Kind, Object, Text};
 use crate::snapshot::{JobId, Snapshot};
 use commands::Commands;
@@ -43,7 +43,7 @@ pub enum Watched {
 impl Watched {
     pub fn sources() -> [Source; 2] {
         [(Self::Jobs, JOBS), (Self::Commands, COMMANDS)]
-            .map(|(watched, names)| names.source(Topic::Controllers(watched), true))
+            .map(|(watched, names)| names.source(Topic::Controllers(watched), Presence::Expected))
     }
 }
 

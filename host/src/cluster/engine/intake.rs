@@ -27,6 +27,8 @@ impl Engine {
                 .then(|| engine.scheduler.snapshot().find_pod(&key.namespace, &key.name))?
         };
         let former_pod = find_pod(self);
+        let had_node = former_pod
+            .is_some_and(|pod| self.scheduler.snapshot().pods[pod].standing.node().is_some());
         let mut shown = None;
         match content {
             Content::Object(object, extra) => {
@@ -44,6 +46,9 @@ impl Engine {
         }
         self.provisioning.observe(self.scheduler.snapshot(), kind, &key);
         if let Some(pod) = former_pod.or_else(|| find_pod(self)) {
+            if !had_node {
+                self.binder.note_stranger(self.scheduler.snapshot(), pod);
+            }
             if self.binder.observe(self.scheduler.snapshot_mut(), pod) {
                 self.announce_bind(pod, key);
             }

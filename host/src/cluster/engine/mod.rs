@@ -18,6 +18,7 @@ use super::conf::{Confs, Offer};
 use super::controllers::Controllers;
 use super::events::Events;
 use super::evictor::Evictor;
+use super::hardware::HardwareWarnings;
 use super::metrics::{Levels, Metrics};
 use super::mirror::Mirror;
 use super::outbox::{Outbox, Rank, Reply};
@@ -66,6 +67,7 @@ pub struct Engine {
     confs: Confs,
     desk: Desk,
     mirror: Mirror,
+    hardware: HardwareWarnings,
     binder: Binder,
     provisioning: Provisioning,
     evictor: Evictor,
@@ -105,6 +107,7 @@ impl Engine {
             confs,
             desk,
             mirror: Mirror::new(options.node_filters),
+            hardware: HardwareWarnings::default(),
             binder: Binder::default(),
             provisioning: Provisioning::default(),
             evictor: Evictor::default(),
@@ -145,7 +148,10 @@ impl Engine {
             self.act();
             let in_flight = self.outbox.in_flight(Rank::Bind);
             if let Role::Stopping(deadline) = self.role
-                && (now >= deadline || (in_flight == 0 && self.binder.due(now) != Some(now)))
+                && (now >= deadline
+                    || (in_flight == 0
+                        && self.binder.due(now) != Some(now)
+                        && !self.binder.has_lines()))
             {
                 return in_flight == 0 && !self.binder.may_yet_land(now);
             }
@@ -189,6 +195,10 @@ impl Engine {
         let now = Instant::now();
         if self.volumes_due(now).is_some_and(|at| at <= now) {
             self.provisioning.review(&mut self.scheduler, &mut self.binder, &mut self.events, now);
+        }
+        if self.may_decide() {
+            self.hardware
+                .review(self.scheduler.snapshot(), (!self.is_dry_run).then_some(&mut self.events));
         }
         if self.may_decide() && !std::mem::replace(&mut self.has_resumed, true) {
             self.scheduler.restore_nominations();

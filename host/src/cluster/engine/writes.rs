@@ -63,7 +63,7 @@ impl Engine {
                 .provisioning
                 .next(&mut self.mirror, now)
                 .or_else(|| self.status.next_admission(snapshot, &mut self.mirror, now)),
-            Rank::Bind => self.binder.next(snapshot, now),
+            Rank::Bind => self.binder.next(&mut self.scheduler, now),
             Rank::Eviction => self.evictor.next(&mut self.scheduler, now),
             Rank::Controller => self.controllers.as_mut()?.next(snapshot, &mut self.events, now),
             Rank::Status => self.status.next(snapshot, &mut self.mirror),
@@ -88,6 +88,11 @@ impl Engine {
                     self.status.bind_failed(snapshot, ticket.pod, &failure);
                 }
             }
+            Purpose::Lock(ticket) => {
+                if let Some(failure) = self.binder.locked(ticket, &result, now) {
+                    self.status.bind_failed(snapshot, ticket.pod, failure);
+                }
+            }
             Purpose::BindCheck(ticket) => self.binder.checked(ticket, &result, now),
             Purpose::SelectNode(claim) => {
                 self.provisioning.written(&mut self.mirror, claim, &result, now)
@@ -106,7 +111,7 @@ impl Engine {
                     controllers.written(&mut self.events, duty, result, now);
                 }
             }
-            Purpose::Event => {}
+            Purpose::Event | Purpose::BindSequel => {}
         }
     }
 

@@ -13,3 +13,15 @@ tiers:
       - { name: nodeorder }
       - { name: binpack }
       - { name: reserve }
+      - { name: ascend }
+      - name: deviceshare
+        arguments:
+          deviceshare.VGPUEnable: true
+          deviceshare.GPUSharingEnable: true
+          deviceshare.GPUNumberEnable: true
+      - { name: numa-aware }
+      - { name: defrag }
+      - name: network-topology-aware
+        arguments:
+          # This score visits every node after each placement.
+          hypernode.binpack.normal-pod.enable: false

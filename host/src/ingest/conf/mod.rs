@@ -1,6 +1,6 @@
 //! The scheduler's conf, in the format of `volcano-scheduler.conf`.
 
-mod names;
+pub(crate) mod names;
 mod parse;
 #[cfg(test)]
 mod tests;
@@ -98,4 +98,6 @@ pub enum Flag {
     Preemptable,
     /// `enableReclaimable`.
     Reclaimable,
+    /// `enabledHyperNodeGradient`.
+    Domains,
 }

@@ -7,7 +7,7 @@ use super::{Action, Flag};
 pub(super) enum Effect {
     Gates(Flag),
     Hierarchy,
-    /// It gates a hook that only eviction or network topology would call.
+    /// Volcano's own confs set it, and what it would gate is decided otherwise.
     Dormant,
     /// It gates a hook that Scoria does not have.
     Nothing,
@@ -31,7 +31,7 @@ pub(super) const FLAGS: &[(&str, Effect)] = &[
     ("enablePreemptive", Effect::Gates(Flag::Preemptive)),
     ("enabledVictim", Effect::Dormant),
     ("enabledHyperNodeOrder", Effect::Dormant),
-    ("enabledHyperNodeGradient", Effect::Dormant),
+    ("enabledHyperNodeGradient", Effect::Gates(Flag::Domains)),
     ("enabledSubJobReady", Effect::Dormant),
     ("enabledSubJobPipelined", Effect::Dormant),
     ("enabledSubJobOrder", Effect::Dormant),
@@ -88,3 +88,9 @@ pub(super) const METRICS: &[&str] = &[
     "elasticsearch.username",
     "elasticsearch.password",
 ];
+
+/// Every action and flag.
+#[cfg(test)]
+pub fn known_names() -> impl Iterator<Item = &'static str> {
+    ACTIONS.iter().map(|own| own.name).chain(FLAGS.iter().map(|own| own.0))
+}

@@ -8,8 +8,8 @@ use super::policy::{PolicyManifest, policies};
 use super::status::StatusManifest;
 use super::task::{TaskManifest, add_tasks};
 use super::{Job, Status, Volume, names};
-use crate::ingest::manifest::{FieldError, ObjectMeta, Scalar, Section, Sections};
-use crate::ingest::objects::{Meta, Text};
+use crate::ingest::manifest::{FieldError, ObjectMeta, Scalar, Section, Sections, Topology};
+use crate::ingest::objects::{Meta, Text, TopologyLimit};
 
 const DEFAULT_MAX_RETRY: u32 = 3;
 
@@ -53,14 +53,6 @@ struct ClaimSpec {
     storage_class_name: Option<Scalar>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Topology {
-    mode: Scalar,
-    highest_tier_allowed: Option<i32>,
-    highest_tier_name: Scalar,
-}
-
 impl JobManifest {
     /// Applies the defaults, and makes every check that needs no other object.
     pub fn into_job(self) -> Result<Job, FieldError> {
@@ -94,7 +86,7 @@ impl SpecManifest {
             policies: policies(&self.policies)?,
             plugins: None,
             volumes,
-            has_topology_limit: self.network_topology.is_hard_limit()?,
+            topology: topology_limit(&self.network_topology)?,
             tasks: Vec::new(),
             status,
         };
@@ -125,19 +117,14 @@ impl SpecManifest {
     }
 }
 
-impl Topology {
-    /// Checks a `networkTopology`, and says whether it confines the pods.
-    pub(super) fn is_hard_limit(&self) -> Result<bool, FieldError> {
-        let tier = count("networkTopology.highestTierAllowed", self.highest_tier_allowed)?;
-        let named = !self.highest_tier_name.is_empty();
-        if tier.is_some() && named {
-            return Err(FieldError::new(
-                "networkTopology",
-                "must not specify both highestTierAllowed and highestTierName",
-            ));
-        }
-        let modes = [("", true), ("hard", true), ("soft", false)];
-        Ok(self.mode.one_of("networkTopology.mode", &modes)? && (tier.is_some() || named))
+/// The webhook refuses more than the schema of a PodGroup does.
+pub(super) fn topology_limit(topology: &Topology) -> Result<Option<TopologyLimit>, FieldError> {
+    match topology.limit()? {
+        Some(limit) if limit.tier.is_some() && !limit.tier_name.is_empty() => Err(FieldError::new(
+            "networkTopology",
+            "must not specify both highestTierAllowed and highestTierName",
+        )),
+        limit => Ok(limit),
     }
 }
 

@@ -21,7 +21,7 @@ pub use policy::{Action, Event, Policy, Trigger};
 pub use status::{Phase, Status};
 
 use super::manifest::PodTemplate;
-use super::objects::{Meta, PodSpec, Text, TextMap};
+use super::objects::{Meta, PodSpec, Text, TextMap, TopologyLimit};
 
 /// The keys of the labels and annotations that tie a pod to its Job.
 pub mod keys {
@@ -76,8 +76,8 @@ pub struct Job {
     pub plugins: Option<Box<Plugins>>,
     /// Volumes that every pod mounts.
     pub volumes: Vec<Volume>,
-    /// It has a hard `networkTopology` limit, for itself or for a task's partitions.
-    pub has_topology_limit: bool,
+    /// `networkTopology`, unless that constrains nothing.
+    pub topology: Option<TopologyLimit>,
     /// At least one.
     pub tasks: Vec<Task>,
     /// What a controller last recorded.
@@ -101,6 +101,10 @@ pub struct Task {
     pub depends_on: DependsOn,
     /// `partitionPolicy.partitionSize`.
     pub partition_size: Option<u32>,
+    /// `partitionPolicy.minPartitions`, or 0.
+    pub min_partitions: u32,
+    /// `partitionPolicy.networkTopology`, unless that constrains nothing.
+    pub partition_topology: Option<TopologyLimit>,
     /// The NUMA `topologyPolicy`, or empty.
     pub topology_policy: Text,
     /// The template's labels.
@@ -187,8 +191,8 @@ impl Job {
                     == (&new.topology_policy, &new.labels, &new.annotations, &new.node, &new.spec)
                 && old.host == new.host
         };
-        (&self.queue, self.min_success, self.max_retry, self.ttl, self.has_topology_limit)
-            == (&next.queue, next.min_success, next.max_retry, next.ttl, next.has_topology_limit)
+        (&self.queue, self.min_success, self.max_retry, self.ttl, &self.topology)
+            == (&next.queue, next.min_success, next.max_retry, next.ttl, &next.topology)
             && (&self.policies, &self.plugins, &self.volumes, self.tasks.len())
                 == (&next.policies, &next.plugins, &next.volumes, next.tasks.len())
             && self.tasks.iter().zip(&next.tasks).all(same_task)

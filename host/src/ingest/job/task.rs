@@ -6,10 +6,10 @@ use compact_str::format_compact;
 use foldhash::HashMap;
 use serde::Deserialize;
 
-use super::manifest::{Topology, count, retry_limit};
+use super::manifest::{count, retry_limit, topology_limit};
 use super::policy::{PolicyManifest, policies};
 use super::{DependsOn, Host, Job, Task, keys, names};
-use crate::ingest::manifest::{FieldError, List, PodTemplate, Scalar, Section, Sections};
+use crate::ingest::manifest::{FieldError, List, PodTemplate, Scalar, Section, Sections, Topology};
 use crate::ingest::objects::{PodSpec, Text};
 
 const TOPOLOGY_POLICIES: [&str; 4] = ["none", "best-effort", "restricted", "single-numa-node"];
@@ -95,10 +95,12 @@ impl TaskManifest {
         }
         let replicas = count("replicas", self.replicas)?.unwrap_or(0);
         let mut min_available = count("minAvailable", self.min_available)?;
+        let (mut min_partitions, mut partition_topology) = (0, None);
         if let Some(partitions) = &self.partition_policy {
             min_available = partitions.minimum(replicas, min_available)?;
-            let limit = partitions.network_topology.is_hard_limit();
-            job.has_topology_limit |= limit.map_err(|error| error.within("partitionPolicy"))?;
+            min_partitions = partitions.min_partitions.unwrap_or(0).unsigned_abs();
+            let limit = topology_limit(&partitions.network_topology);
+            partition_topology = limit.map_err(|error| error.within("partitionPolicy"))?;
         }
         let min_available = min_available.unwrap_or(replicas);
         if min_available > replicas {
@@ -122,6 +124,8 @@ impl TaskManifest {
             partition_size: self
                 .partition_policy
                 .map(|policy| policy.partition_size.unsigned_abs()),
+            min_partitions,
+            partition_topology,
             topology_policy: self.topology_policy.0,
             labels: template.labels().clone(),
             annotations: template.annotations().clone(),

@@ -41,7 +41,7 @@ fn min_partitions_set_the_task_minimum() {
     let job =
         job("tasks: [{replicas: 6, POD, partitionPolicy: {totalPartitions: 3, partitionSize: 2,
         minPartitions: 2, networkTopology: {highestTierAllowed: 1}}}]");
-    assert_eq!((job.min_available, job.has_topology_limit), (4, true));
+    assert_eq!((job.min_available, job.tasks[0].partition_topology.is_some()), (4, true));
     assert_eq!(job.pod_labels(&job.tasks[0], 5).get(keys::PARTITION), Some("2"));
 }
 

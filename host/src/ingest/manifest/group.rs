@@ -4,10 +4,11 @@ use serde::Deserialize;
 
 use super::Manifest;
 use super::error::{FieldError, require};
-use super::fields::{Scalar, Section, Sections, Switch, entries};
+use super::fields::{List, Scalar, Section, Sections, Switch, entries};
 use super::node_groups::QueueAffinity;
 use super::quantity::{ResourceList, is_quota_name};
-use crate::ingest::objects::{GroupPhase, PodGroup, Queue, Text};
+use super::selector::Selector;
+use crate::ingest::objects::{GroupPhase, PodGroup, Queue, SubGroupPolicy, Text, TopologyLimit};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -22,17 +23,23 @@ pub(super) struct GroupSpec {
     sub_group_policy: Sections<SubGroup>,
 }
 
+/// A `networkTopology`.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Topology {
+pub struct Topology {
     mode: Scalar,
-    highest_tier_allowed: Option<i64>,
+    highest_tier_allowed: Option<i32>,
     highest_tier_name: Scalar,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct SubGroup {
+    name: Scalar,
+    label_selector: Section<Selector>,
+    match_label_keys: List<Scalar>,
+    sub_group_size: Option<i32>,
+    min_sub_groups: Option<i32>,
     network_topology: Section<Topology>,
 }
 
@@ -43,10 +50,26 @@ pub(super) struct GroupStatus {
 }
 
 impl Topology {
-    fn is_hard_limit(&self) -> Result<bool, FieldError> {
+    /// Errors' paths start with `networkTopology`.
+    pub fn limit(&self) -> Result<Option<TopologyLimit>, FieldError> {
         let modes = [("", true), ("hard", true), ("soft", false)];
-        let has_tier = self.highest_tier_allowed.is_some() || !self.highest_tier_name.is_empty();
-        Ok(self.mode.one_of("networkTopology.mode", &modes)? && has_tier)
+        let hard = self.mode.one_of("networkTopology.mode", &modes)?;
+        let tier = self.highest_tier_allowed;
+        let tier = tier.map(|_| count(tier, "networkTopology.highestTierAllowed")).transpose()?;
+        Ok(TopologyLimit::new(hard, tier, &self.highest_tier_name))
+    }
+}
+
+impl SubGroup {
+    fn policy(&self) -> Result<SubGroupPolicy, FieldError> {
+        Ok(SubGroupPolicy {
+            name: self.name.0.clone(),
+            selector: self.label_selector.convert("labelSelector")?,
+            keys: self.match_label_keys.texts(),
+            size: count(self.sub_group_size, "subGroupSize")?.max(1),
+            minimum: count(self.min_sub_groups, "minSubGroups")?,
+            topology: self.network_topology.limit()?,
+        })
     }
 }
 
@@ -54,9 +77,9 @@ impl Manifest<GroupSpec, GroupStatus> {
     pub(super) fn into_group(self) -> Result<PodGroup, FieldError> {
         let meta = self.metadata.0.into_meta(true)?;
         let spec = self.spec.0;
-        let own_limit = spec.network_topology.is_hard_limit().map_err(|e| e.within("spec"))?;
-        let sub_limits = (spec.sub_group_policy)
-            .convert("spec.subGroupPolicy", |group| group.network_topology.is_hard_limit())?;
+        let topology = spec.network_topology.limit().map_err(|error| error.within("spec"))?;
+        let sub_groups =
+            spec.sub_group_policy.convert("spec.subGroupPolicy", |own| own.policy())?;
         let minimums = spec.min_task_member.into_iter().map(|(role, minimum)| {
             count(minimum, &format!("spec.minTaskMember.{role}")).map(|minimum| (role, minimum))
         });
@@ -81,8 +104,8 @@ impl Manifest<GroupSpec, GroupStatus> {
                 .filter(|(name, _)| is_quota_name(name))
                 .collect(),
             min_resources: spec.min_resources.map(|resources| resources.rounded()),
-            has_topology_limit: own_limit || sub_limits.contains(&true),
-            has_sub_groups: !sub_limits.is_empty(),
+            topology,
+            sub_groups,
             phase: self.status.phase.one_of("status.phase", &phases)?,
         })
     }

@@ -8,6 +8,7 @@ mod budget;
 mod error;
 mod fields;
 mod group;
+mod hardware;
 mod meta;
 mod node;
 mod node_groups;
@@ -28,11 +29,12 @@ use serde::de::IgnoredAny;
 pub use error::{FieldError, Printable};
 use fields::Switch;
 pub use fields::{List, Scalar, Section, Sections};
+pub use group::Topology;
 pub use meta::ObjectMeta;
 pub use pod::PodTemplate;
 pub use pool::SpecPool;
 
-use super::objects::{Kind, Namespace, Object, PriorityClass};
+use super::objects::{Kind, Namespace, Object, PriorityClass, TreeOwner};
 
 /// Reads one object of this kind, whether or not the JSON names a kind.
 pub fn parse_json(kind: Kind, bytes: &[u8], specs: &mut SpecPool) -> Result<Object, FieldError> {
@@ -60,6 +62,15 @@ pub fn parse_unshared<'a>(kind: Kind, bytes: impl Json<'a>) -> Result<Object, Fi
         ),
         Kind::CsiNode => Object::CsiNode(manifest(bytes)?.into_csi_node()?),
         Kind::ResourceQuota => Object::ResourceQuota(manifest(bytes)?.into_quota()?),
+        Kind::NodeRecord | Kind::SwitchList => Object::HardwareRecord(
+            from_json::<Section<hardware::RecordManifest>>(bytes)?.0.into_record()?,
+        ),
+        Kind::HyperNode => Object::HyperNode(manifest(bytes)?.into_hyper_node()?),
+        Kind::KaiTopology => Object::LabelTree(manifest(bytes)?.into_label_tree(TreeOwner::Kai)?),
+        Kind::KueueTopology => {
+            Object::LabelTree(manifest(bytes)?.into_label_tree(TreeOwner::Kueue)?)
+        }
+        Kind::Numatopology => Object::Numatopology(manifest(bytes)?.into_numa()?),
         Kind::Namespace => Object::Namespace(manifest(bytes)?.into_namespace()?),
         Kind::PriorityClass => {
             Object::PriorityClass(from_json::<Section<ClassManifest>>(bytes)?.0.into_class()?)

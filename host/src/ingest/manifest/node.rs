@@ -28,6 +28,14 @@ pub(super) struct Status {
     capacity: ResourceList,
     conditions: Sections<Condition>,
     images: Sections<PulledImage>,
+    addresses: Sections<Address>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Address {
+    r#type: Scalar,
+    address: Scalar,
 }
 
 #[derive(Default, Deserialize)]
@@ -40,7 +48,7 @@ struct PulledImage {
 impl Manifest<Spec, Status> {
     pub(super) fn into_node(self) -> Result<Node, FieldError> {
         let meta = self.metadata.0.into_meta(false)?;
-        let Status { allocatable, capacity, conditions, images } = self.status.0;
+        let Status { allocatable, capacity, conditions, images, addresses } = self.status.0;
         let mut allocatable = if allocatable.is_empty() { capacity } else { allocatable }.rounded();
         for (name, amount) in &mut allocatable {
             let key = OVERSUBSCRIPTION.iter().find(|(resource, _)| name == resource);
@@ -56,11 +64,13 @@ impl Manifest<Spec, Status> {
         images.shrink_to_fit();
         // YAML 1.1 users write `status: True` or `true` without quotes.
         let is_true = |status: &str| status.eq_ignore_ascii_case("true");
+        let internal = addresses.iter().find(|address| address.r#type.0 == "InternalIP");
         Ok(Node {
             meta,
             allocatable,
             cordoned: self.spec.unschedulable.0,
             unready: conditions.iter().any(|c| c.r#type.0 == "Ready" && !is_true(&c.status)),
+            internal_ip: internal.map(|own| own.address.0.clone()).unwrap_or_default(),
             taints: self.spec.taints.convert("spec.taints", |entry| entry.taint())?,
             images,
         })

@@ -209,6 +209,7 @@ impl Spec {
             scheduler: self.scheduler_name.0.clone(),
             requests,
             padded_requests,
+            containers: requests::by_container(self),
             priority: self.priority,
             priority_class: self.priority_class_name.0.clone(),
             never_preempts: never_preempts(&self.preemption_policy)?,

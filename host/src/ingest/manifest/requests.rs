@@ -6,7 +6,7 @@ use super::error::FieldError;
 use super::fields::{Scalar, Section, Sections};
 use super::pod::{Container, Spec, Status};
 use super::quantity::{Milli, ResourceList};
-use crate::ingest::objects::Quantities;
+use crate::ingest::objects::{self, Quantities};
 
 /// What scoring assumes of a container that states no request.
 const PADDING: [(&str, Milli); 2] = [("cpu", Milli(100)), ("memory", Milli((200 << 20) * 1000))];
@@ -31,7 +31,6 @@ pub(super) struct ContainerStatus {
 impl Resources {
     /// Devices come whole.
     pub fn check(&self) -> Result<(), FieldError> {
-        let is_extended = |name: &str| name.contains('/') && !name.contains("kubernetes.io/");
         for (field, list) in [("requests", &self.requests), ("limits", &self.limits)] {
             let mut extended = list.iter().filter(|(name, _)| is_extended(name));
             if let Some((name, _)) = extended.find(|(_, amount)| amount.0 % 1000 != 0) {
@@ -66,6 +65,53 @@ pub(super) fn of_pod(spec: &Spec, status: &Status) -> (Quantities, [i64; 2]) {
         found.map_or(0, |(name, amount)| amount.units(name))
     });
     (requests, padded)
+}
+
+fn is_extended(resource: &str) -> bool {
+    resource.contains('/') && !resource.contains("kubernetes.io/")
+}
+
+/// The devices and CPUs that each container gets for itself; nothing if none gets any.
+pub(super) fn by_container(spec: &Spec) -> Vec<objects::Container> {
+    let init = spec.init_containers.iter().map(|container| (true, &container.0));
+    let all = init.chain(spec.containers.iter().map(|container| (false, &container.0)));
+    let stated = |list: &ResourceList, resource: &str| {
+        list.iter().find(|(name, _)| *name == resource).map(|(_, amount)| amount.0)
+    };
+    let guaranteed = |resources: &Resources, resource: &str| {
+        let limit = stated(&resources.limits, resource).filter(|limit| *limit > 0)?;
+        stated(&resources.requests, resource).is_none_or(|own| own == limit).then_some(limit)
+    };
+    let is_guaranteed = all.clone().all(|(_, container)| {
+        ["cpu", "memory"]
+            .iter()
+            .all(|resource| guaranteed(&container.resources, resource).is_some())
+    });
+    let describe = |(is_init, container): (bool, &Container)| {
+        let Resources { requests, limits } = &*container.resources;
+        let only_limited =
+            limits.iter().filter(|(name, _)| requests.iter().all(|own| own.0 != *name));
+        let devices = requests
+            .iter()
+            .chain(only_limited)
+            .filter(|(name, amount)| amount.0 > 0 && is_extended(name));
+        let mut devices: Quantities =
+            devices.map(|(name, amount)| (name.into(), amount.units(name))).collect();
+        devices.sort_unstable();
+        devices.shrink_to_fit();
+        let cpus = guaranteed(&container.resources, "cpu")
+            .filter(|cpus| is_guaranteed && cpus % 1000 == 0);
+        objects::Container {
+            is_init,
+            lasts: !is_init || container.is_sidecar(),
+            devices,
+            pinned_cpus: cpus
+                .map_or(0, |cpus| u16::try_from(cpus / 1000).unwrap_or(u16::MAX).into()),
+        }
+    };
+    let containers: Vec<_> = all.map(describe).collect();
+    let any = containers.iter().any(|own| own.pinned_cpus > 0 || !own.devices.is_empty());
+    if any { containers } else { Vec::new() }
 }
 
 fn is_pod_level(resource: &str) -> bool {

@@ -269,7 +269,8 @@ fn a_group_drops_quota_names_and_knows_its_limits() {
     assert_eq!((group.min_member, group.phase), (3, GroupPhase::Inqueue));
     assert_eq!(group.min_task_member, [("master".into(), 1), ("worker".into(), 2)]);
     assert_eq!(group.min_resources, Some(amounts([("cpu", 3000)])));
-    assert!(group.has_topology_limit && group.has_sub_groups);
+    assert!(group.topology.is_some_and(|limit| !limit.hard));
+    assert_eq!(group.sub_groups[0].topology, TopologyLimit::new(true, Some(1), ""));
 }
 
 #[test]

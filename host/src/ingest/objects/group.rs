@@ -1,6 +1,6 @@
 //! Volcano's PodGroups and Queues.
 
-use super::{Meta, Quantities, Text};
+use super::{LabelSelector, Meta, Quantities, Text};
 
 /// A PodGroup: the pods of one job.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -19,12 +19,48 @@ pub struct PodGroup {
     pub min_resources: Option<Quantities>,
     /// The entries of `minResources` that have such names.
     pub min_quota: Quantities,
-    /// It has a hard `networkTopology` limit, for itself or for a subgroup.
-    pub has_topology_limit: bool,
-    /// It has a `subGroupPolicy`.
-    pub has_sub_groups: bool,
+    /// `networkTopology`, unless that constrains nothing.
+    pub topology: Option<TopologyLimit>,
+    /// `subGroupPolicy`.
+    pub sub_groups: Vec<SubGroupPolicy>,
     /// `status.phase`.
     pub phase: GroupPhase,
+}
+
+/// How far apart pods may lie in the network.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct TopologyLimit {
+    /// A soft one is only a preference.
+    pub hard: bool,
+    /// `highestTierAllowed`.
+    pub tier: Option<u32>,
+    /// `highestTierName`, or empty.
+    pub tier_name: Text,
+}
+
+impl TopologyLimit {
+    /// `None` for a hard limit with no tier, which constrains nothing.
+    pub fn new(hard: bool, tier: Option<u32>, tier_name: &str) -> Option<Self> {
+        let limit = Self { hard, tier, tier_name: tier_name.into() };
+        (!hard || tier.is_some() || !tier_name.is_empty()).then_some(limit)
+    }
+}
+
+/// How some of a group's pods form smaller gangs.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SubGroupPolicy {
+    /// Its name.
+    pub name: Text,
+    /// The pods that it is about.
+    pub selector: LabelSelector,
+    /// Pods that agree on these labels form one sub-group. With none, it is about no pod.
+    pub keys: Vec<Text>,
+    /// How many pods of a sub-group must start together. At least 1.
+    pub size: u32,
+    /// How many sub-groups must.
+    pub minimum: u32,
+    /// The limit of each sub-group.
+    pub topology: Option<TopologyLimit>,
 }
 
 /// A PodGroup's `status.phase`.

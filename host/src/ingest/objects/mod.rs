@@ -2,6 +2,7 @@
 
 mod budget;
 mod group;
+mod hardware;
 mod meta;
 mod node;
 mod pod;
@@ -11,12 +12,16 @@ mod storage;
 mod text_map;
 
 pub use budget::{BudgetLimit, DisruptionBudget, Portion};
-pub use group::{GroupPhase, NodeGroups, PodGroup, Queue};
+pub use group::{GroupPhase, NodeGroups, PodGroup, Queue, SubGroupPolicy, TopologyLimit};
+pub use hardware::{
+    DEVICE_INFO_PREFIX, HardwareRecord, HyperNode, LabelTree, MemberSelector, NODE_INFO_PREFIX,
+    Numatopology, RECORD_NAMESPACE, SWITCH_LIST, TreeOwner,
+};
 pub use meta::{Meta, Owner, Quantities, Text};
 pub use node::{Image, Node, Taint, TaintEffect};
 pub use pod::{
-    AffinityTerm, Claim, HostPort, NodeTerm, Pod, PodPhase, PodSpec, PreferredNodeTerm, Protocol,
-    SpreadConstraint, TermKind, Toleration,
+    AffinityTerm, Claim, Container, HostPort, NodeTerm, Pod, PodPhase, PodSpec, PreferredNodeTerm,
+    Protocol, SpreadConstraint, TermKind, Toleration,
 };
 pub use quota::ResourceQuota;
 pub use selector::{LabelSelector, Operator, Requirement};
@@ -59,6 +64,10 @@ pub enum Object {
     StorageClass(StorageClass),
     CsiNode(CsiNode),
     ResourceQuota(ResourceQuota),
+    HardwareRecord(HardwareRecord),
+    HyperNode(HyperNode),
+    LabelTree(LabelTree),
+    Numatopology(Numatopology),
 }
 
 /// The kinds of [`Object`].
@@ -74,6 +83,14 @@ pub enum Kind {
     StorageClass,
     CsiNode,
     ResourceQuota,
+    /// A [`HardwareRecord`] of one node.
+    NodeRecord,
+    /// The [`HardwareRecord`] that lists the switches.
+    SwitchList,
+    HyperNode,
+    KaiTopology,
+    KueueTopology,
+    Numatopology,
     Node,
     PodGroup,
     Pod,
@@ -95,6 +112,12 @@ impl Object {
             Self::StorageClass(_) => Kind::StorageClass,
             Self::CsiNode(_) => Kind::CsiNode,
             Self::ResourceQuota(_) => Kind::ResourceQuota,
+            Self::HardwareRecord(record) if record.meta.name == SWITCH_LIST => Kind::SwitchList,
+            Self::HardwareRecord(_) => Kind::NodeRecord,
+            Self::HyperNode(_) => Kind::HyperNode,
+            Self::LabelTree(LabelTree { owner: TreeOwner::Kai, .. }) => Kind::KaiTopology,
+            Self::LabelTree(_) => Kind::KueueTopology,
+            Self::Numatopology(_) => Kind::Numatopology,
         }
     }
 
@@ -112,6 +135,10 @@ impl Object {
             | Self::StorageClass(StorageClass { meta, .. })
             | Self::CsiNode(CsiNode { meta, .. })
             | Self::ResourceQuota(ResourceQuota { meta, .. })
+            | Self::HardwareRecord(HardwareRecord { meta, .. })
+            | Self::HyperNode(HyperNode { meta, .. })
+            | Self::LabelTree(LabelTree { meta, .. })
+            | Self::Numatopology(Numatopology { meta, .. })
             | Self::Queue(Queue { meta, .. }) => meta,
         }
     }
@@ -130,6 +157,10 @@ impl Object {
             | Self::StorageClass(StorageClass { meta, .. })
             | Self::CsiNode(CsiNode { meta, .. })
             | Self::ResourceQuota(ResourceQuota { meta, .. })
+            | Self::HardwareRecord(HardwareRecord { meta, .. })
+            | Self::HyperNode(HyperNode { meta, .. })
+            | Self::LabelTree(LabelTree { meta, .. })
+            | Self::Numatopology(Numatopology { meta, .. })
             | Self::Queue(Queue { meta, .. }) => meta,
         }
     }

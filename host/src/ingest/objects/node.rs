@@ -13,6 +13,8 @@ pub struct Node {
     pub cordoned: bool,
     /// It has a `Ready` condition that is not `True`.
     pub unready: bool,
+    /// Its first `InternalIP` address, or empty.
+    pub internal_ip: Text,
     /// Its taints.
     pub taints: Vec<Taint>,
     /// One entry for each name in `status.images`.

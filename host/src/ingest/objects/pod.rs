@@ -44,6 +44,8 @@ pub struct PodSpec {
     pub requests: Quantities,
     /// The same sum for cpu and memory, where a container that states none counts 100m or 200 MiB.
     pub padded_requests: [i64; 2],
+    /// Its init containers, then the others. Empty if none has devices or CPUs of its own.
+    pub containers: Vec<Container>,
     /// `spec.priority`, which admission fills in from the class.
     pub priority: Option<i32>,
     /// Empty if it names none.
@@ -76,6 +78,19 @@ pub struct PodSpec {
     pub grace_seconds: i64,
     /// `activeDeadlineSeconds`.
     pub deadline_seconds: Option<i64>,
+}
+
+/// What the kubelet hands to one container alone.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Container {
+    /// It is an init container.
+    pub is_init: bool,
+    /// It runs beside the main containers.
+    pub lasts: bool,
+    /// Its requests of extended resources.
+    pub devices: Quantities,
+    /// Its cpu request, if that is whole and the pod is Guaranteed; else 0.
+    pub pinned_cpus: u32,
 }
 
 /// A node selector term.

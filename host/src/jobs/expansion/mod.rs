@@ -12,7 +12,8 @@ use sha2::{Digest, Sha256};
 use super::{gang, plugins};
 use crate::ingest::job::{Job, Status, Task, Volume, keys};
 use crate::ingest::objects::{
-    Claim, HostPort, Meta, Owner, Pod, PodGroup, PodSpec, Protocol, Text,
+    Claim, HostPort, LabelSelector, Meta, Operator, Owner, Pod, PodGroup, PodSpec, Protocol,
+    Requirement, SubGroupPolicy, Text,
 };
 use crate::snapshot::GROUP_ANNOTATION;
 
@@ -128,8 +129,8 @@ impl Expansion {
             priority_class: job.priority_class.clone(),
             min_member,
             min_task_member,
-            has_topology_limit: job.has_topology_limit,
-            has_sub_groups: tasks.iter().any(|task| task.partition_size.is_some()),
+            topology: job.topology.clone(),
+            sub_groups: tasks.iter().filter_map(|task| partitions(task)).collect(),
             min_resources: Some(gang::min_resources(tasks, min_member, priority_of)),
             ..PodGroup::default()
         }
@@ -188,6 +189,22 @@ impl Expansion {
         let namespace = self.job.meta.namespace.clone();
         Meta { name, namespace, owner: Some(job_owner(&self.job)), ..Meta::default() }
     }
+}
+
+fn partitions(task: &Task) -> Option<SubGroupPolicy> {
+    let values = vec![task.name.clone()];
+    Some(SubGroupPolicy {
+        name: task.name.clone(),
+        selector: LabelSelector(vec![Requirement {
+            key: keys::TASK.into(),
+            operator: Operator::In,
+            values,
+        }]),
+        keys: vec![keys::PARTITION.into()],
+        size: task.partition_size?,
+        minimum: task.min_partitions,
+        topology: task.partition_topology.clone(),
+    })
 }
 
 pub(super) fn job_owner(job: &Job) -> Box<Owner> {

@@ -81,6 +81,7 @@ impl Freshness {
         let expired = reads.until.is_some_and(|until| until <= snapshot.now)
             || (reads.clock && then != snapshot.now)
             || (reads.anything && snapshot.stamps.any > since)
+            || (reads.mix && snapshot.mix.revision > since)
             || (reads.specs && snapshot.stamps.edits > since);
         if expired || self.withdraw_changed(snapshot, since).is_none() {
             self.void();

@@ -2,6 +2,8 @@
 
 use std::hash::{Hash, Hasher};
 
+use super::devices::questions;
+use crate::ingest::devices::Restriction;
 use crate::ingest::objects::Claim;
 use crate::sandbox::{Facet, PodReads};
 use crate::snapshot::{PodId, Snapshot};
@@ -35,6 +37,10 @@ impl Key {
                 Facet::HostPorts => spec.host_ports.hash(self),
                 Facet::Images => spec.images.hash(self),
                 Facet::Claims => spec.claims.hash(self),
+                Facet::Containers => spec.containers.hash(self),
+                Facet::DeviceAsks => {
+                    self.list(questions(snapshot, pod).iter().map(|own| (own.resource, &own.ask)))
+                }
                 Facet::AffinityTerms => spec.affinity_terms.hash(self),
                 Facet::SpreadConstraints => spec.spread.hash(self),
                 Facet::PriorityClass => spec.priority_class.hash(self),
@@ -62,6 +68,19 @@ impl Key {
                 Facet::Claims => self.list(pod.object.spec.claims.iter().map(|claim| {
                     (&meta.namespace, matches!(claim, Claim::Ephemeral(_)).then_some(pod.serial))
                 })),
+                Facet::DeviceAsks if pod.object.spec.containers.is_empty() => {}
+                Facet::DeviceAsks => {
+                    let mut named =
+                        snapshot.inventory.kinds.iter().filter(|kind| kind.named > 0).peekable();
+                    let restriction = named.peek().map(|_| Restriction::of(&pod.object));
+                    let apart = restriction.as_ref().is_some_and(|own| own.apart);
+                    (restriction, job.filter(|_| apart).map(|job| job.serial)).hash(self);
+                    for kind in named.filter(|kind| pod.request.get(kind.resource) > 0) {
+                        pod.job
+                            .is_some_and(|job| snapshot.is_distributed(job, kind.resource))
+                            .hash(self);
+                    }
+                }
                 Facet::Namespace => meta.namespace.hash(self),
                 Facet::Created => meta.created.hash(self),
                 Facet::Priority => snapshot.pod_priority(id).hash(self),
@@ -80,6 +99,7 @@ impl Key {
                 | Facet::Tolerations
                 | Facet::HostPorts
                 | Facet::Images
+                | Facet::Containers
                 | Facet::PriorityClass => {}
             }
         }

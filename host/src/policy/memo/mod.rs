@@ -5,6 +5,7 @@
 
 mod cache;
 mod check;
+mod devices;
 mod freshness;
 mod key;
 mod ranking;
@@ -18,17 +19,20 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
+pub use devices::questions as device_questions;
 pub use ranking::{Ranking, Watch};
 pub use report::{NodeCount, NodeReport, NodeScore, ScoreSheet};
 pub use scaling::Bounds;
 
 use super::Policy;
 use super::panel::Seat;
+use crate::ingest::devices::Dialect;
 use crate::ingest::objects::PodSpec;
-use crate::sandbox::{Facet, Fault, Plugin, PodReads, TermSpec};
-use crate::snapshot::{NodeId, NodeSet, PodId, Snapshot};
+use crate::sandbox::{Attributes, Facet, Fault, Plugin, PodReads, Scale, TermSpec};
+use crate::snapshot::{NodeId, NodeSet, Picks, PodId, Snapshot, Stamp};
 use cache::{Budgeted, Cache};
 use check::CheckEntry;
+use devices::{DeviceEntry, DeviceSlot};
 use key::Key;
 use scoreboard::TermLink;
 use slot::{Asking, Interruption, Slot};
@@ -41,6 +45,10 @@ pub struct Memo {
     checks: Vec<Slot<CheckEntry>>,
     terms: Vec<Slot<TermEntry>>,
     term_specs: Vec<TermSpec>,
+    devices: DeviceSlot,
+    /// Of the kinds of pool, as its entries know them.
+    pool_kinds: Stamp,
+    confinement: Option<NodeSet>,
     rankings: Cache<Ranking>,
     /// All that the host and any slot has read of a pod.
     reads: PodReads,
@@ -54,7 +62,13 @@ pub struct Memo {
 }
 
 impl Memo {
-    pub fn new(plugins: &[Plugin], filters: &[Seat], scorers: &[Seat], remember: bool) -> Self {
+    pub fn new(
+        plugins: &[Plugin],
+        filters: &[Seat],
+        scorers: &[Seat],
+        choosers: Vec<(usize, bool)>,
+        remember: bool,
+    ) -> Self {
         let checks =
             |seat: &Seat| (0..plugins[seat.plugin].checks()).zip(std::iter::repeat(seat.plugin));
         let terms = |seat: &Seat| {
@@ -76,8 +90,14 @@ impl Memo {
                 .collect(),
             terms,
             term_specs,
+            devices: DeviceSlot::new(choosers),
+            pool_kinds: 0,
+            confinement: None,
             rankings: Cache::default(),
-            reads: PodReads { facets: vec![Facet::Requests], ..PodReads::default() },
+            reads: PodReads {
+                facets: vec![Facet::Requests, Facet::DeviceAsks],
+                ..PodReads::default()
+            },
             last: None,
             remember,
             rows: 0,
@@ -90,7 +110,7 @@ impl Memo {
     /// Takes over what `old` remembers of every plugin but one.
     pub fn inherit(&mut self, old: Self, changed: usize) {
         self.start_over(old.rows);
-        (self.reads, self.tick) = (old.reads, old.tick);
+        (self.reads, self.tick, self.pool_kinds) = (old.reads, old.tick, old.pool_kinds);
         Slot::inherit(&mut self.checks, old.checks, changed);
         Slot::inherit(&mut self.terms, old.terms, changed);
     }
@@ -98,7 +118,9 @@ impl Memo {
     fn caches(&mut self) -> impl Iterator<Item = &mut dyn Budgeted> {
         let checks = self.checks.iter_mut().map(|slot| &mut slot.cache as &mut dyn Budgeted);
         let terms = self.terms.iter_mut().map(|slot| &mut slot.cache as &mut dyn Budgeted);
-        checks.chain(terms).chain([&mut self.rankings as &mut dyn Budgeted])
+        checks
+            .chain(terms)
+            .chain([&mut self.devices.cache as &mut dyn Budgeted, &mut self.rankings])
     }
 
     /// Forgets every answer, and takes in what the slots have come to read.
@@ -106,6 +128,8 @@ impl Memo {
         (self.last, self.rows) = (None, rows);
         self.caches().for_each(|cache| cache.drop_until(u64::MAX));
         self.rankings.value_bytes = Ranking::bytes(rows);
+        self.devices.cache.value_bytes = DeviceEntry::bytes(rows);
+        self.reads.absorb(&self.devices.reads);
         for slot in &mut self.checks {
             slot.cache.value_bytes = CheckEntry::bytes(rows);
             self.reads.absorb(&slot.reads);
@@ -126,7 +150,8 @@ impl Memo {
     }
 
     fn ranking(&mut self, snapshot: &Snapshot, pod: PodId) -> Rc<RefCell<Ranking>> {
-        if !self.remember || self.rows != snapshot.nodes.rows() {
+        let pool_kinds = std::mem::replace(&mut self.pool_kinds, snapshot.inventory.revision);
+        if !self.remember || self.rows != snapshot.nodes.rows() || pool_kinds != self.pool_kinds {
             self.start_over(snapshot.nodes.rows());
         }
         let spec = &snapshot.pods[pod].object.spec;
@@ -163,13 +188,27 @@ impl Memo {
                 .get_or_insert(key.of(snapshot, pod, &slot.reads), || TermEntry::new(rows));
             TermLink::new(entry, *spec)
         });
-        self.rankings.insert(&own_key.0, Ranking::new(checks, terms.collect(), rows))
+        let mut terms: Vec<TermLink> = terms.collect();
+        let questions = self.devices.questions(snapshot, pod);
+        let devices = (!questions.is_empty()).then(|| {
+            let key = key.of(snapshot, pod, &self.devices.reads);
+            self.devices.cache.get(key).unwrap_or_else(|| {
+                let new = DeviceEntry::new(&self.devices, questions, snapshot, pod);
+                self.devices.cache.insert(key, new)
+            })
+        });
+        for entry in devices.iter().map(|entry| entry.borrow()) {
+            let spec = TermSpec { weight: 1.0, scale: Scale::Raw };
+            terms.extend(entry.terms.iter().map(|term| TermLink::new(Rc::clone(term), spec)));
+        }
+        self.rankings.insert(&own_key.0, Ranking::new(checks, terms, devices, rows))
     }
 }
 
 /// The slots, lent to whatever works on a ranking.
 struct Slots<'a> {
     checks: &'a mut [Slot<CheckEntry>],
+    devices: &'a mut DeviceSlot,
     terms: &'a mut [Slot<TermEntry>],
 }
 
@@ -178,15 +217,24 @@ impl Policy {
         &mut self,
         snapshot: &Arc<Snapshot>,
         pod: PodId,
-        mut work: impl FnMut(&mut Ranking, Slots, &mut Asking) -> Result<T, Interruption>,
+        mut work: impl FnMut(&mut Ranking, &mut Slots, &mut Asking) -> Result<T, Interruption>,
     ) -> Result<T, Fault> {
         let memo = &mut self.memo;
         // This ends, because there is a limit to what can be read of a pod.
         loop {
             let ranking = memo.ranking(snapshot, pod);
-            let slots = Slots { checks: &mut memo.checks, terms: &mut memo.terms };
-            let mut asking =
-                Asking { panel: &mut self.panel, snapshot, pod, rows: &mut memo.asked_rows };
+            let slots = &mut Slots {
+                checks: &mut memo.checks,
+                devices: &mut memo.devices,
+                terms: &mut memo.terms,
+            };
+            let mut asking = Asking {
+                panel: &mut self.panel,
+                snapshot,
+                pod,
+                confinement: memo.confinement.as_ref(),
+                rows: &mut memo.asked_rows,
+            };
             let outcome = work(&mut ranking.borrow_mut(), slots, &mut asking);
             match outcome {
                 Ok(outcome) => return Ok(outcome),
@@ -203,7 +251,7 @@ impl Policy {
         pod: PodId,
     ) -> Result<Option<NodeId>, Fault> {
         self.with_ranking(snapshot, pod, |ranking, slots, asking| {
-            ranking.filter(slots.checks, asking)?;
+            ranking.filter(slots, asking)?;
             ranking.score(slots.terms, asking)
         })
     }
@@ -216,8 +264,39 @@ impl Policy {
         mut read: impl FnMut(&Ranking) -> T,
     ) -> Result<T, Fault> {
         self.with_ranking(snapshot, pod, |ranking, slots, asking| {
-            ranking.filter(slots.checks, asking).map(|()| read(ranking))
+            ranking.filter(slots, asking).map(|()| read(ranking))
         })
+    }
+
+    /// The devices that the pod gets on a node that passes, and what the plugins say of them.
+    pub fn devices_on(
+        &mut self,
+        snapshot: &Arc<Snapshot>,
+        pod: PodId,
+        node: NodeId,
+    ) -> Result<(Picks, Attributes), Fault> {
+        if snapshot.nodes.table[node].pools.iter().all(|own| own.pool.dialect == Dialect::Counted) {
+            return Ok(Default::default());
+        }
+        self.with_ranking(snapshot, pod, |ranking, slots, asking| {
+            let Some(mut entry) = ranking.devices.as_ref().map(|entry| entry.borrow_mut()) else {
+                return Ok(Default::default());
+            };
+            let mut only = NodeSet::empty(snapshot.nodes.rows());
+            only.set(node, true);
+            entry.refresh(slots.devices, &only, asking)?;
+            Ok(entry.choice(asking, node))
+        })
+    }
+
+    /// Keeps every pod to these nodes from now on, and returns those that they were kept to.
+    pub fn confine(&mut self, nodes: Option<NodeSet>) -> Option<NodeSet> {
+        std::mem::replace(&mut self.memo.confinement, nodes)
+    }
+
+    /// The nodes that pods are kept to.
+    pub fn confinement(&self) -> Option<&NodeSet> {
+        self.memo.confinement.as_ref()
     }
 
     /// The nodes that the pod could use if they were empty.
@@ -226,9 +305,7 @@ impl Policy {
         snapshot: &Arc<Snapshot>,
         pod: PodId,
     ) -> Result<NodeSet, Fault> {
-        self.with_ranking(snapshot, pod, |ranking, slots, asking| {
-            ranking.eligible(slots.checks, asking)
-        })
+        self.with_ranking(snapshot, pod, |ranking, slots, asking| ranking.eligible(slots, asking))
     }
 
     /// What the filters say of every node, with or without room.
@@ -237,9 +314,7 @@ impl Policy {
         snapshot: &Arc<Snapshot>,
         pod: PodId,
     ) -> Result<NodeReport, Fault> {
-        self.with_ranking(snapshot, pod, |ranking, slots, asking| {
-            ranking.report(slots.checks, asking)
-        })
+        self.with_ranking(snapshot, pod, |ranking, slots, asking| ranking.report(slots, asking))
     }
 
     /// The scores of a passing node and of its best rival.
@@ -250,9 +325,9 @@ impl Policy {
         node: NodeId,
     ) -> Result<ScoreSheet, Fault> {
         self.with_ranking(snapshot, pod, |ranking, slots, asking| {
-            ranking.filter(slots.checks, asking)?;
+            ranking.filter(slots, asking)?;
             ranking.score(slots.terms, asking)?;
-            Ok(ranking.sheet(slots.terms, asking.panel, &snapshot.nodes, node))
+            Ok(ranking.sheet(slots, asking.panel, &snapshot.nodes, node))
         })
     }
 

@@ -3,8 +3,10 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use super::Slots;
 use super::cache::Used;
 use super::check::CheckEntry;
+use super::devices::DeviceEntry;
 use super::scoreboard::{Scoreboard, TermLink};
 use super::slot::{Asking, Interruption, Slot};
 use super::term::TermEntry;
@@ -26,6 +28,9 @@ pub struct Watch {
 /// The nodes for one kind of pod, as of the last time that it was asked for.
 pub struct Ranking {
     pub(super) checks: Vec<Rc<RefCell<CheckEntry>>>,
+    /// `None` if the pod asks nothing of any pool.
+    pub(super) devices: Option<Rc<RefCell<DeviceEntry>>>,
+    /// Its terms are those of the scorers, and then those of `devices`.
     pub(super) scoreboard: Scoreboard,
     /// The nodes with room.
     pub(super) fitting: NodeSet,
@@ -45,11 +50,12 @@ impl Ranking {
     pub(super) fn new(
         checks: Vec<Rc<RefCell<CheckEntry>>>,
         terms: Vec<TermLink>,
+        devices: Option<Rc<RefCell<DeviceEntry>>>,
         rows: usize,
     ) -> Self {
         let (fitting, passing) = Default::default();
         let scoreboard = Scoreboard::new(terms, rows);
-        Self { checks, scoreboard, fitting, passing, stamp: None, last_used: 0 }
+        Self { checks, devices, scoreboard, fitting, passing, stamp: None, last_used: 0 }
     }
 
     pub(super) fn bytes(rows: usize) -> usize {
@@ -60,6 +66,7 @@ impl Ranking {
     pub(super) fn touch(&mut self, tick: u64) {
         self.last_used = tick;
         self.checks.iter().for_each(|check| check.borrow_mut().freshness.last_used = tick);
+        self.devices.iter().for_each(|entry| entry.borrow_mut().freshness.last_used = tick);
         let terms = self.scoreboard.terms.iter();
         terms.for_each(|term| term.entry.borrow_mut().freshness.last_used = tick);
     }
@@ -71,6 +78,14 @@ impl Ranking {
 
     /// Adds what could make more nodes pass.
     pub fn watch(&self, watch: &mut Watch) {
+        for entry in self.devices.iter().map(|entry| entry.borrow()) {
+            let reads = &entry.freshness.reads;
+            if entry.refused.overlaps(&self.fitting) {
+                watch.anything |=
+                    reads.node_usage || reads.anything || reads.clock || reads.node_details;
+                watch.until = watch.until.into_iter().chain(reads.until).min();
+            }
+        }
         for check in &self.checks {
             let check = check.borrow();
             let reads = &check.freshness.reads;
@@ -84,25 +99,34 @@ impl Ranking {
             }
             let far_reaching = reads.node_usage && !check.freshness.is_per_node();
             watch.fills |= reads.node_usage;
-            watch.anything |=
-                far_reaching || reads.anything || reads.clock || reads.specs || reads.node_details;
+            watch.anything |= far_reaching
+                || reads.anything
+                || reads.clock
+                || reads.mix
+                || reads.specs
+                || reads.node_details;
             watch.until = watch.until.into_iter().chain(reads.until).min();
         }
     }
 
     pub(super) fn filter(
         &mut self,
-        slots: &mut [Slot<CheckEntry>],
+        slots: &mut Slots,
         asking: &mut Asking,
     ) -> Result<(), Interruption> {
         self.refit(asking.snapshot, asking.pod);
         self.passing.clone_from(&self.fitting);
-        for (slot, check) in slots.iter_mut().zip(&self.checks) {
+        asking.confinement.iter().for_each(|area| self.passing.intersect(area));
+        for (slot, check) in slots.checks.iter_mut().zip(&self.checks) {
             let check = &mut *check.borrow_mut();
             slot.refresh(check, &mut self.passing, asking)?;
             if !check.passes_all {
                 self.passing.subtract(&check.refused);
             }
+        }
+        if let Some(mut entry) = self.devices.as_ref().map(|entry| entry.borrow_mut()) {
+            entry.refresh(slots.devices, &self.passing, asking)?;
+            self.passing.subtract(&entry.refused);
         }
         Ok(())
     }
@@ -147,11 +171,11 @@ impl Ranking {
     /// The nodes that no check refuses for good, whether or not they have room.
     pub(super) fn eligible(
         &mut self,
-        slots: &mut [Slot<CheckEntry>],
+        slots: &mut Slots,
         asking: &mut Asking,
     ) -> Result<NodeSet, Interruption> {
-        let mut eligible = asking.snapshot.nodes.present.clone();
-        for (slot, check) in slots.iter_mut().zip(&self.checks) {
+        let mut eligible = asking.nodes();
+        for (slot, check) in slots.checks.iter_mut().zip(&self.checks) {
             let check = &mut *check.borrow_mut();
             check.freshness.catch_up(asking.snapshot);
             if check.freshness.reads.is_fixed() {
@@ -160,6 +184,10 @@ impl Ranking {
             if check.freshness.reads.is_fixed() && !check.passes_all {
                 eligible.subtract(&check.refused);
             }
+        }
+        if let Some(mut entry) = self.devices.as_ref().map(|entry| entry.borrow_mut()) {
+            entry.refresh(slots.devices, &eligible, asking)?;
+            eligible.subtract(&entry.hopeless);
         }
         Ok(eligible)
     }

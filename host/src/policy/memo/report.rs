@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::check::CheckEntry;
+use super::Slots;
 use super::ranking::Ranking;
-use super::slot::{Asking, Interruption, Slot};
-use super::term::TermEntry;
+use super::slot::{Asking, Interruption};
+use super::term::Raw;
 use crate::ingest::objects::Text;
 use crate::policy::panel::Panel;
 use crate::snapshot::{NodeId, NodeSet, Nodes};
@@ -28,6 +28,10 @@ pub struct NodeReport {
     pub refusals: Vec<NodeCount>,
     /// The nodes that no check refuses.
     pub accepting: NodeSet,
+    /// The nodes that were refused for their devices.
+    pub lacking_devices: Vec<NodeId>,
+    /// How many nodes the pod is kept to.
+    pub among: usize,
 }
 
 /// One node's score for one pod.
@@ -48,6 +52,8 @@ pub struct ScoreSheet {
     pub chosen: NodeScore,
     /// The best of the other nodes that passed.
     pub runner_up: Option<NodeScore>,
+    /// The chosen node's devices, as they were before the pod got its own.
+    pub devices: Vec<String>,
     /// How many nodes passed.
     pub candidates: usize,
 }
@@ -55,12 +61,17 @@ pub struct ScoreSheet {
 impl Ranking {
     pub(super) fn report(
         &mut self,
-        slots: &mut [Slot<CheckEntry>],
+        slots: &mut Slots,
         asking: &mut Asking,
     ) -> Result<NodeReport, Interruption> {
-        let mut report =
-            NodeReport { refusals: Vec::new(), accepting: asking.snapshot.nodes.present.clone() };
-        for (slot, check) in slots.iter_mut().zip(&self.checks) {
+        let accepting = asking.nodes();
+        let mut report = NodeReport {
+            refusals: Vec::new(),
+            among: accepting.len(),
+            accepting,
+            lacking_devices: Vec::new(),
+        };
+        for (slot, check) in slots.checks.iter_mut().zip(&self.checks) {
             let check = &mut *check.borrow_mut();
             slot.refresh(check, &mut report.accepting, asking)?;
             let mut refused = report.accepting.clone();
@@ -71,13 +82,38 @@ impl Ranking {
                 NodeCount { plugin: Some(Arc::clone(plugin)), reason: reason.text.clone(), count }
             }));
         }
+        let Some(mut entry) = self.devices.as_ref().map(|entry| entry.borrow_mut()) else {
+            return Ok(report);
+        };
+        entry.refresh(slots.devices, &report.accepting, asking)?;
+        let (nodes, request) = (&asking.snapshot.nodes, &asking.snapshot.pods[asking.pod].request);
+        for &node in nodes.name_order().nodes.iter().filter(|node| entry.refused.contains(**node)) {
+            // Where even the count is short, that is the plainer cause.
+            let is_cause = entry.hopeless.contains(node) || nodes.has_room(node, request);
+            let is_cause = is_cause && report.accepting.contains(node);
+            let Some(refusal) = is_cause.then(|| entry.refusal(asking, node)).flatten() else {
+                continue;
+            };
+            report.accepting.set(node, false);
+            report.lacking_devices.push(node);
+            match report.refusals.iter_mut().find(|own| own.reason == refusal.reason.text) {
+                Some(known) => known.count += 1,
+                None => report.refusals.push(NodeCount {
+                    plugin: refusal
+                        .plugin
+                        .map(|plugin| Arc::clone(asking.panel.plugins[plugin].name())),
+                    reason: refusal.reason.text.clone(),
+                    count: 1,
+                }),
+            }
+        }
         Ok(report)
     }
 
     /// It must follow [`Self::score`].
     pub(super) fn sheet(
         &self,
-        slots: &[Slot<TermEntry>],
+        slots: &Slots,
         panel: &Panel,
         nodes: &Nodes,
         chosen: NodeId,
@@ -87,12 +123,17 @@ impl Ranking {
         terms.iter().for_each(|term| term.add_scores(0, &mut totals));
         let score = |node: NodeId| {
             let mut shares: Vec<(Arc<str>, f64)> = Vec::new();
-            for (slot, term) in slots.iter().zip(terms) {
-                let (name, mut share) = (panel.plugins[slot.plugin].name(), [0.0]);
+            let choosers = slots.devices.seats.iter().map(|(plugin, _)| *plugin);
+            let plugins = slots.terms.iter().map(|slot| slot.plugin).chain(choosers);
+            for (at, (plugin, term)) in plugins.zip(terms).enumerate() {
+                if at >= slots.terms.len() && term.entry.borrow().raw == Raw::Absent {
+                    continue;
+                }
+                let (name, mut share) = (panel.plugins[plugin].name(), [0.0]);
                 term.add_scores(node.index(), &mut share);
-                match shares.last_mut() {
-                    Some((last, sum)) if last == name => *sum += share[0],
-                    _ => shares.push((Arc::clone(name), share[0])),
+                match shares.iter_mut().find(|(own, _)| own == name) {
+                    Some((_, sum)) => *sum += share[0],
+                    None => shares.push((Arc::clone(name), share[0])),
                 }
             }
             NodeScore { node: nodes.table[node].name.clone(), total: totals[node.index()], shares }
@@ -103,6 +144,7 @@ impl Ranking {
         ScoreSheet {
             chosen: score(chosen),
             runner_up: runner_up.map(score),
+            devices: Vec::new(),
             candidates: self.passing.len(),
         }
     }

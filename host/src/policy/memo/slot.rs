@@ -21,8 +21,19 @@ pub struct Asking<'a> {
     pub panel: &'a mut Panel,
     pub snapshot: &'a Arc<Snapshot>,
     pub pod: PodId,
+    /// The nodes that the pod is kept to.
+    pub confinement: Option<&'a NodeSet>,
     /// Scratch space for the nodes asked about.
     pub rows: &'a mut Vec<u32>,
+}
+
+impl Asking<'_> {
+    /// Those of the cluster's nodes that the pod is kept to.
+    pub fn nodes(&self) -> NodeSet {
+        let mut nodes = self.snapshot.nodes.present.clone();
+        self.confinement.iter().for_each(|area| nodes.intersect(area));
+        nodes
+    }
 }
 
 /// The remembered answers of one check or term for one kind of pod.
@@ -102,17 +113,26 @@ impl<E: Remembered + Used> Slot<E> {
         let Asking { panel, snapshot, pod, rows, .. } = asking;
         let answer = panel
             .ask(self.plugin, |plugin| E::ask(plugin, self.index, snapshot, *pod, rows, wanted));
+        let answer = within_keys(&mut self.reads, &panel.plugins[self.plugin], answer)?;
         let reads = panel.plugins[self.plugin].reads();
-        let was_called = answer.as_ref().err().is_none_or(|fault| fault.resting_until.is_none());
-        let outgrown = was_called && self.reads.absorb(&reads.pod);
-        let answer = match answer {
-            _ if outgrown => return Err(Interruption::KeysOutgrown),
-            answer => answer.map_err(Interruption::Fault)?,
-        };
         let (reach, uniform) = E::extent(&answer);
         self.was_uniform = uniform;
         let stands = entry.freshness().accept(&reads.state, reach, uniform);
         entry.store(answer, rows, snapshot);
         Ok(stands)
     }
+}
+
+/// A plugin's answer, unless it read more of the pod than `known`, which then grows.
+#[inline]
+pub fn within_keys<T>(
+    known: &mut PodReads,
+    plugin: &Plugin,
+    answer: Result<T, Fault>,
+) -> Result<T, Interruption> {
+    let was_called = answer.as_ref().err().is_none_or(|fault| fault.resting_until.is_none());
+    if was_called && known.absorb(&plugin.reads().pod) {
+        return Err(Interruption::KeysOutgrown);
+    }
+    answer.map_err(Interruption::Fault)
 }

@@ -20,7 +20,7 @@ impl From<Counts> for jobs::MemberCounts {
 }
 
 impl Context {
-    fn job_reading(
+    pub(super) fn job_reading(
         &mut self,
         job: u32,
         detail: AskerReads,

@@ -1,6 +1,7 @@
 //! What a plugin can read of the snapshot. Every import notes what it has shown.
 
 mod cluster;
+mod hardware;
 mod jobs;
 mod layout;
 mod node_groups;

@@ -7,7 +7,7 @@ use super::{Context, check_name, number, visible};
 use crate::ingest::objects::{Protocol, Taint, TaintEffect};
 use crate::sandbox::bindings::{candidates, nodes};
 use crate::sandbox::reads::DomainCount;
-use crate::snapshot::{NodeEntry, NodeId, Nodes, ResourceId, Stamp, TextColumn};
+use crate::snapshot::{ACCELERATORS, NodeEntry, NodeId, Nodes, ResourceId, Stamp, TextColumn};
 
 /// Which columns an instance may hold, and how current those of usage are.
 #[derive(Debug, Default)]
@@ -30,8 +30,24 @@ fn column<T: Clone + Default>(nodes: &Nodes, value: impl Fn(&NodeEntry) -> T) ->
     column
 }
 
+fn allocatable(node: &NodeEntry, resource: ResourceId) -> i64 {
+    if resource == ACCELERATORS {
+        node.accelerators[0].into()
+    } else {
+        node.allocatable.get(resource)
+    }
+}
+
+fn requested(node: &NodeEntry, resource: ResourceId) -> i128 {
+    if resource == ACCELERATORS {
+        node.accelerators[1].into()
+    } else {
+        node.requested.get(resource)
+    }
+}
+
 fn padded(node: &NodeEntry, resource: ResourceId) -> i128 {
-    node.padded.get(resource.index()).copied().unwrap_or_else(|| node.requested.get(resource))
+    node.padded.get(resource.index()).copied().unwrap_or_else(|| requested(node, resource))
 }
 
 fn values(column: &TextColumn) -> Vec<String> {
@@ -101,7 +117,7 @@ impl nodes::Host for Context {
     }
 
     fn allocatable(&mut self, resource: u32) -> Result<Vec<f64>> {
-        Ok(column(self.node_specs()?, |node| node.allocatable.get(ResourceId(resource)) as f64))
+        Ok(column(self.node_specs()?, |node| allocatable(node, ResourceId(resource)) as f64))
     }
 
     fn cordoned(&mut self) -> Result<Vec<u32>> {
@@ -152,7 +168,7 @@ impl nodes::Host for Context {
 
     fn requested(&mut self, resource: u32) -> Result<Vec<f64>> {
         let (nodes, resource) = self.mirrored(resource)?;
-        Ok(column(nodes, |node| number(node.requested.get(resource))))
+        Ok(column(nodes, |node| number(requested(node, resource))))
     }
 
     fn padded(&mut self, resource: u32) -> Result<Vec<f64>> {
@@ -179,7 +195,7 @@ impl nodes::Host for Context {
             cells.extend(mirror.resources.iter().map(|&resource| nodes::UsageCell {
                 node: node.0,
                 resource: resource.0,
-                requested: number(entry.requested.get(resource)),
+                requested: number(requested(entry, resource)),
                 padded: number(padded(entry, resource)),
             }));
         }

@@ -1,20 +1,15 @@
-"""Has the two families that the host does not call yet."""
-
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+"""Takes the last device that is offered, and lets a gang lie anywhere."""
 
 from scoria import Job, Plugin, Pod
-
-if TYPE_CHECKING:
-    from wit_world.exports import devices, domains
+from wit_world.exports.devices import Answer, Ask, Choice, Pick_Chosen, Pool, Shape
 
 
 class Network(Plugin):
     def choose_devices(
-        self, pod: Pod, resource: str, shapes: list[devices.Shape], pools: list[devices.Pool]
-    ) -> None:
-        return None
+        self, pod: Pod, resource: str, ask: Ask, shapes: list[Shape], pools: list[Pool]
+    ) -> Answer:
+        last = [1 << pool.offered.bit_length() >> 1 for pool in pools]
+        return Answer([Pick_Chosen(Choice(device, 0, 0.0, [])) for device in last], [])
 
-    def arrange(self, job: Job, pods: list[Pod], among: list[domains.Domain]) -> None:
+    def arrange(self, job: Job, pods: list[Pod]) -> None:
         return None

@@ -1,9 +1,12 @@
 //! The WIT's imports, with the signatures of the generated bindings, served from a test's cluster.
 
+mod flat;
 pub(crate) mod node_groups;
 pub(crate) mod nodes;
 pub(crate) mod peers;
 pub(crate) mod volumes;
+
+pub(crate) use flat::{devices as hardware, topology};
 
 /// Defines imports that each read one object, which is given by its id.
 macro_rules! getters {
