@@ -33,8 +33,9 @@ impl Slivers {
 
     fn new(resource: Resource, mix: &[Demand]) -> Self {
         let mix = || mix.iter().filter(|own| own.resource() == resource);
-        let total: f64 = mix().map(|own| own.pods).sum();
-        let mut sizes: BTreeMap<usize, f64> = BTreeMap::new();
+        // One pod for a whole GPU is always expected, so that the first few shares do not cut up all.
+        let total = 1.0 + mix().map(|own| own.pods).sum::<f64>();
+        let mut sizes = BTreeMap::from([(WHOLE, 1.0 / total)]);
         mix().for_each(|own| {
             *sizes.entry((own.portion as usize).max(1)).or_default() += own.pods / total
         });
