@@ -25,6 +25,14 @@ nodeLocks: true
 # The Secrets in this namespace that Scoria may read, to pull plugins from a registry.
 pluginPullSecrets: []
 
+jobReports:
+  # Publish job summaries, statistics and scheduling exceptions. This grants the rights to write
+  # ConfigMaps in every namespace, and to create namespaces.
+  enabled: false
+  # The volume for the job event log, which takes up to 121 MiB. With none it is an emptyDir, which
+  # goes with its pod.
+  logVolume: {}
+
 # More flags for `scoria run`, such as --dry-run or --scheduler-name=batch.
 extraArgs: []
 

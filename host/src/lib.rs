@@ -11,6 +11,7 @@ pub mod files;
 pub mod ingest;
 pub mod jobs;
 pub mod policy;
+pub mod reports;
 pub mod sandbox;
 pub mod simulator;
 pub mod snapshot;

@@ -76,3 +76,24 @@ fn its_replicas_schedule_with_its_arguments_rights_and_probes() {
     cluster.assert_settled();
     assert!(cluster.find("Lease", &format!("{SYSTEM}/volcano")).is_some());
 }
+
+#[test]
+fn job_reports_add_a_flag_a_volume_and_rights_only_if_asked_for() {
+    let cluster = Cluster::take();
+    assert!(!chart(&[]).contains("reports"));
+    let claim = "--set=jobReports.logVolume.persistentVolumeClaim.claimName=logs";
+    for (flags, source) in [(&[][..], "emptyDir"), (&[claim][..], "persistentVolumeClaim")] {
+        let flags = [flags, &["--set=jobReports.enabled=true"]].concat();
+        let spec = rendered("Deployment", &flags)["spec"]["template"]["spec"].take();
+        let stored = cluster.create(&object("Pod", &source.to_lowercase()).set("/spec", spec));
+        let expected = json!({
+            "volumes": [{"name": "job-log"}],
+            "containers": [{
+                "args": ["--job-reports=true"],
+                "volumeMounts": [{"name": "job-log", "mountPath": "/var/log/mindx-dl/clusterd"}],
+            }],
+        });
+        assert!(contains(&stored["spec"], &expected), "{stored:#}");
+        assert!(stored["spec"]["volumes"][0][source].is_object(), "{stored:#}");
+    }
+}

@@ -17,6 +17,7 @@ mod field_cases;
 mod hardware;
 #[path = "../job_examples.rs"]
 mod job_examples;
+mod job_reports;
 mod jobs;
 mod operation;
 mod preservation;

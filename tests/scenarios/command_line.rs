@@ -42,7 +42,8 @@ fn the_json_has_the_documented_keys() {
         "retryCount": 0, "message": null, "submittedAt": 0, "startedAt": 0, "finishedAt": null,
         "taskStatusCount": {"w": {"phase": {"Running": 1}}}, "waiting": []});
     assert_eq!((report.list("pods"), report.list("jobs")), (&[pod][..], &[job][..]));
-    assert!(["evictions", "configMaps", "faults"].iter().all(|key| report.list(key).is_empty()));
+    assert!(["evictions", "faults"].iter().all(|key| report.list(key).is_empty()));
+    assert_eq!(report.list("configMaps").len(), 3);
     let stats = &report.0["stats"];
     assert!(
         stats["placed"] == 1 && stats["loadSeconds"].is_f64() && stats["scheduleSeconds"].is_f64()

@@ -10,6 +10,7 @@ mod in_process;
 #[path = "../job_examples.rs"]
 mod job_examples;
 mod job_parts;
+mod job_reports;
 mod manifests;
 mod messages;
 mod predicates;

@@ -32,6 +32,7 @@ spec:
         runAsNonRoot: true
         runAsUser: 1000
         runAsGroup: 1000
+        fsGroup: 1000
         seccompProfile:
           type: RuntimeDefault
       containers:
@@ -46,6 +47,9 @@ spec:
             - --enable-metrics=true
             {{- if include "scoria.controllers" . }}
             - --controllers=true
+            {{- end }}
+            {{- if .Values.jobReports.enabled }}
+            - --job-reports=true
             {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
@@ -72,3 +76,11 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
+      {{- if .Values.jobReports.enabled }}
+          volumeMounts:
+            - name: job-log
+              mountPath: /var/log/mindx-dl/clusterd
+      volumes:
+        - name: job-log
+          {{- toYaml (.Values.jobReports.logVolume | default (dict "emptyDir" dict)) | nindent 10 }}
+      {{- end }}

@@ -103,6 +103,10 @@ pub fn load(paths: &[PathBuf], with_conf: bool) -> Result<(Input, f64)> {
 }
 
 impl Staged {
+    pub fn keep_job_reports(&mut self) {
+        self.simulation.keep_job_reports();
+    }
+
     pub fn run(self) -> Run {
         self.finish(Simulation::run).0
     }

@@ -33,7 +33,10 @@ enum Format {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     arguments.report.check()?;
-    let staged = arguments.run.stage(&arguments.paths)?;
+    let mut staged = arguments.run.stage(&arguments.paths)?;
+    if matches!(arguments.output, Format::Json) {
+        staged.keep_job_reports();
+    }
     let run = if arguments.report.is_given() {
         let recorded = staged.record();
         arguments.report.write(&arguments.paths, &[&recorded], &[])?;

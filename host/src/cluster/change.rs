@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::conf::Offer;
 use super::controllers::{Sighting, Vitals};
 use super::plugins::Posting;
+use super::reports::Glimpse;
 use super::sources::{Key, Topic};
 use super::status::Condition;
 use crate::ingest::conf::Conf;
@@ -31,6 +32,7 @@ pub enum Content {
     Conf(Offer),
     Plugin(Posting),
     Sighting(Sighting),
+    Glimpse(Box<Glimpse>),
     Gone,
 }
 
@@ -91,6 +93,9 @@ impl Change {
             let content = match topic {
                 Topic::Plugins => Content::Plugin(Posting::read(json)),
                 Topic::Controllers(watched) => Content::Sighting(Sighting::read(watched, json)),
+                Topic::Reports(feed) => {
+                    feed.read(json).map_or(Content::Gone, |one| Content::Glimpse(Box::new(one)))
+                }
                 _ => read_conf(json),
             };
             return Self { topic, key: Header::of(json).key(), content };
@@ -107,6 +112,14 @@ impl Change {
                 Self { topic, key: header.key(), content: Content::Unreadable(unreadable) }
             }
         }
+    }
+
+    /// Adds what only the job reports need, from the JSON that it was read from.
+    pub fn with_details(mut self, json: &[u8]) -> Self {
+        if let Content::Object(Object::Pod(pod), _) = &mut self.content {
+            pod.read_details(json);
+        }
+        self
     }
 
     pub fn gone(topic: Topic, key: Key) -> Self {

@@ -43,20 +43,29 @@ pub enum Rank {
     Eviction,
     Controller,
     Status,
+    /// The job reports. A backlog of these does not hold up Events.
+    Report,
     Event,
 }
 
 impl Rank {
-    pub const ALL: [Self; 6] =
-        [Self::Admission, Self::Bind, Self::Eviction, Self::Controller, Self::Status, Self::Event];
+    pub const ALL: [Self; 7] = [
+        Self::Admission,
+        Self::Bind,
+        Self::Eviction,
+        Self::Controller,
+        Self::Status,
+        Self::Report,
+        Self::Event,
+    ];
 
     pub fn name(self) -> &'static str {
-        ["admission", "bind", "eviction", "controller", "status", "event"][self as usize]
+        ["admission", "bind", "eviction", "controller", "status", "report", "event"][self as usize]
     }
 
     /// Whether lower ranks wait until this one has nothing left to send.
     pub fn holds_up_others(self) -> bool {
-        self != Self::Admission
+        !matches!(self, Self::Admission | Self::Report)
     }
 
     fn is_background(self) -> bool {
@@ -98,6 +107,7 @@ pub enum Purpose {
     SelectNode(Key),
     Controller(Duty),
     Status(StatusWrite),
+    Report(super::reports::Errand),
     Event,
 }
 
@@ -193,7 +203,12 @@ impl Outbox {
     /// When a write of this rank may go; `None` if not before some reply has come.
     pub fn opens_at(&self, rank: Rank, now: Instant) -> Option<Instant> {
         let lane = &self.lanes[rank as usize];
-        let own_slots = if rank == Rank::Bind { self.slots } else { self.slots / Self::SHARE };
+        let own_slots = match rank {
+            Rank::Bind => self.slots,
+            // Thousands may be due at once, and a new bind must not find the server busy with them.
+            Rank::Report => self.slots / Self::SHARE.pow(2),
+            _ => self.slots / Self::SHARE,
+        };
         let background = if rank.is_background() { self.background.opens_at(now) } else { now };
         (self.all_in_flight() < self.slots && lane.in_flight < own_slots.max(1))
             .then(|| self.all.opens_at(now).max(background).max(lane.paused_until))

@@ -19,6 +19,7 @@ use super::mirror::NodeFilter;
 use super::outbox::{Limits, Outbox};
 use super::pace::Pace;
 use super::plugins::{Desk, Folder, Shelf, Supplies};
+use super::reports::{Feed, ReportOptions, Reporter};
 use super::server::{self, Address};
 use super::sources::{CONF_MAP, RESOURCES, Source, Topic};
 use super::watch::Watcher;
@@ -58,6 +59,8 @@ pub struct RunOptions {
     pub metrics_address: Option<Address>,
     /// Whether to do the work of Volcano's controllers too.
     pub controllers: bool,
+    /// With none, no job reports are published.
+    pub reports: Option<ReportOptions>,
     /// Write nothing, not even the Lease, and log each decision.
     pub dry_run: bool,
 }
@@ -183,11 +186,16 @@ impl Parts {
             sources.push(Source::conf(&namespace));
             format!("ConfigMap {namespace}/{CONF_MAP}")
         };
+        let reports = options.reports.as_ref().filter(|_| !options.dry_run);
+        let reporter = reports.map(Reporter::start).transpose()?;
+        let lagging = sources.iter().map(|source| source.topic).collect();
+        sources.extend(Feed::ALL.map(Feed::source).into_iter().filter(|_| reporter.is_some()));
         let topics: Vec<Topic> = sources.iter().map(|source| source.topic).collect();
         let catch_up = watch::Sender::new(());
         for source in sources {
             tokio::spawn(
-                Watcher::new(api.clone(), source, engine.clone()).run(catch_up.subscribe()),
+                Watcher::new(api.clone(), source, engine.clone(), reporter.is_some())
+                    .run(catch_up.subscribe()),
             );
         }
 
@@ -204,10 +212,10 @@ impl Parts {
         };
         let desk = Desk::new(supplies, options.plugins_folder.as_ref());
         let outbox = Outbox::new(api, Handle::current(), engine.clone(), options.limits, pace);
-        let (confs, lagging) = (Confs::new(library, origin), topics.iter().copied().collect());
+        let confs = Confs::new(library, origin);
         let (end, ended) = oneshot::channel();
         thread::Builder::new().name("engine".into()).stack_size(PLUGIN_STACK).spawn(move || {
-            let engine = Engine::new(options, confs, desk, lagging, outbox, report);
+            let engine = Engine::new(options, confs, desk, reporter, lagging, outbox, report);
             _ = end.send(engine.map(|engine| engine.run(&inputs)).map_err(Into::into));
         })?;
         Ok(Self { engine, followers: Followers { topics, catch_up }, readiness, ended })

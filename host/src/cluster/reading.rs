@@ -15,10 +15,9 @@ use super::pace::Pace;
 use super::process::io_runtime;
 use super::sources::{CONF_MAP, RESOURCES, Source, Topic};
 use super::status::{causes_of, lone_pod_cause};
-use super::watch::list;
+use super::watch::{Reader, list};
 use crate::actions::{Decision, Driver, Scheduler};
 use crate::ingest::conf::Conf;
-use crate::ingest::manifest::SpecPool;
 use crate::jobs::owning_job;
 use crate::policy::ScoreSheet;
 use crate::simulator::report::{Cause, JobReport, PodReport, Report, Seconds};
@@ -38,11 +37,11 @@ pub fn read(access: &Access, with_conf: bool) -> Result<Reading> {
     let namespace = access.namespace();
     let conf_source = with_conf.then(|| Source::conf(&namespace));
     let sources = conf_source.into_iter().chain(RESOURCES.iter().map(|kind| kind.source()));
-    let (mut changes, mut specs) = (Vec::new(), SpecPool::default());
+    let (mut changes, mut reader) = (Vec::new(), Reader::default());
     io_runtime(Pace::default())?.block_on(async {
         let api = Api::new(access.config().await?, Fence::new(Permit::Never))?;
         for source in sources {
-            let listed = list(&api, &source, &mut specs, |page| changes.extend(page)).await;
+            let listed = list(&api, &source, &mut reader, |page| changes.extend(page)).await;
             listed.with_context(|| format!("cannot list {}", source.name))?;
         }
         anyhow::Ok(())
@@ -105,6 +104,7 @@ impl Reading {
             pods,
             jobs,
             evictions: Vec::new(),
+            config_maps: Vec::new(),
             faults: Vec::new(),
             warnings: snapshot.hardware_problems(),
             resources: Vec::new(),

@@ -4,6 +4,7 @@ use std::ops::Deref;
 
 use super::controllers::Watched;
 use super::plugins::LABEL;
+use super::reports::Feed;
 use crate::ingest::objects::{Kind, Meta, RECORD_NAMESPACE, Text};
 
 /// The ConfigMap that holds the conf, unless a file does.
@@ -193,6 +194,7 @@ pub enum Topic {
     Conf,
     Plugins,
     Controllers(Watched),
+    Reports(Feed),
 }
 
 /// One collection to list and watch.

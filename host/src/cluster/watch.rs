@@ -13,7 +13,7 @@ use tokio::sync::watch;
 use super::api::{Api, Failure, back_off, within};
 use super::change::{Change, Content, Header};
 use super::engine::Input;
-use super::sources::{Key, Presence, Source};
+use super::sources::{Key, Presence, Source, Topic};
 use crate::ingest::manifest::{List, SpecPool};
 
 const PAGE: usize = 1000;
@@ -46,15 +46,30 @@ struct Notice<'a> {
     object: &'a RawValue,
 }
 
+/// Turns JSON into changes.
+#[derive(Default)]
+pub struct Reader {
+    specs: SpecPool,
+    /// The job reports are on.
+    wants_details: bool,
+}
+
+impl Reader {
+    fn read(&mut self, topic: Topic, json: &[u8]) -> Change {
+        let change = Change::read(topic, json, &mut self.specs);
+        if self.wants_details { change.with_details(json) } else { change }
+    }
+}
+
 /// Hands over a collection page by page, and returns its version; `None` if the server does not
 /// have this optional kind.
 pub async fn list(
     api: &Api,
     source: &Source,
-    specs: &mut SpecPool,
+    reader: &mut Reader,
     mut take: impl FnMut(Vec<Change>),
 ) -> Result<Option<String>, Failure> {
-    let mut read = |item: &&RawValue| Change::read(source.topic, item.get().as_bytes(), specs);
+    let mut read = |item: &&RawValue| reader.read(source.topic, item.get().as_bytes());
     pages(api, source, |page| take(page.iter().map(&mut read).collect())).await
 }
 
@@ -100,7 +115,7 @@ pub struct Watcher {
     api: Api,
     source: Source,
     engine: Sender<Input>,
-    specs: SpecPool,
+    reader: Reader,
     /// The objects that the engine has been told of.
     known: HashSet<Key>,
     /// Where a watch would resume. `None` calls for a list.
@@ -112,12 +127,12 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    pub fn new(api: Api, source: Source, engine: Sender<Input>) -> Self {
+    pub fn new(api: Api, source: Source, engine: Sender<Input>, wants_details: bool) -> Self {
         Self {
             api,
             source,
             engine,
-            specs: SpecPool::default(),
+            reader: Reader { wants_details, ..Reader::default() },
             known: HashSet::default(),
             version: None,
             is_missing: false,
@@ -165,7 +180,7 @@ impl Watcher {
             }
             _ = self.engine.send(Input::Changes(changes));
         };
-        self.version = list(&self.api, &self.source, &mut self.specs, take).await?;
+        self.version = list(&self.api, &self.source, &mut self.reader, take).await?;
         self.tell(vanished.into_iter().map(|key| Change::gone(self.source.topic, key)).collect());
         let was_missing = std::mem::replace(&mut self.is_missing, self.version.is_none());
         self.must_catch_up = false;
@@ -223,7 +238,7 @@ impl Watcher {
             let notice = notice.map_err(|error| expired(error.to_string().as_bytes()))?;
             let json = notice.object.get().as_bytes();
             match notice.r#type {
-                "ADDED" | "MODIFIED" => changes.push(Change::read(topic, json, &mut self.specs)),
+                "ADDED" | "MODIFIED" => changes.push(self.reader.read(topic, json)),
                 "DELETED" => changes.push(Change::gone(topic, Header::of(json).key())),
                 "BOOKMARK" => {}
                 _ => return Err(expired(json)),

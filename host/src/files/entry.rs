@@ -102,12 +102,16 @@ impl Manifest<'_> {
         });
         match target {
             Some(Target::Object(kind)) if wanted != Wanted::Conf => {
-                let object = manifest::parse_unshared(kind, self.json)?;
+                let mut object = manifest::parse_unshared(kind, self.json)?;
+                if let Object::Pod(pod) = &mut object {
+                    pod.read_details(self.json);
+                }
                 Timing::read(&object.meta().annotations)?;
                 return Ok(Entry::Object(object));
             }
             Some(Target::Job) if wanted != Wanted::Conf => {
-                let job = from_json::<JobManifest>(self.json)?.into_job()?;
+                let mut job = from_json::<JobManifest>(self.json)?.into_job()?;
+                job.read_details(self.json);
                 check_timing(&job)?;
                 return Ok(Entry::Job(Box::new(job)));
             }

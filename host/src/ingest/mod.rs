@@ -4,6 +4,7 @@ pub mod conf;
 pub mod devices;
 pub mod duration;
 pub mod job;
+pub mod job_object;
 pub mod manifest;
 pub mod objects;
 pub mod timing;

@@ -5,12 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::pods::{Member, PodKey};
+use super::reports::Note;
 use super::script::Ending;
 use super::{Due, Simulation, grown};
 use crate::ingest::job::{Job, Status, keys};
-use crate::ingest::objects::{
-    GroupPhase, Kind, Meta, Object, Pod, PodGroup, Text, Volume, VolumeClaim,
-};
+use crate::ingest::objects::{Kind, Meta, Object, Pod, PodGroup, Text, Volume, VolumeClaim};
 use crate::jobs::{Input, Lifecycle, Slot, Write, claim_name, owning_job};
 use crate::snapshot::{GROUP_ANNOTATION, JobEntry, JobId};
 
@@ -33,15 +32,6 @@ pub(super) struct JobRecord {
     is_new: bool,
     /// It waits to be reconciled.
     is_stirred: bool,
-}
-
-/// The phase of a PodGroup once the scheduler has done all that it can.
-pub(super) fn settled_phase(group: &JobEntry) -> GroupPhase {
-    if group.is_partly_bound() && group.counts.pending > 0 {
-        GroupPhase::Unknown
-    } else {
-        group.phase()
-    }
 }
 
 impl Simulation {
@@ -78,6 +68,9 @@ impl Simulation {
     pub(super) fn submit_group(&mut self, group: PodGroup) {
         if let Some(key) = self.owner_of(&group.meta).filter(|&key| self.jobs[key].is_new) {
             self.jobs[key].lifecycle.adopt_group(group.meta.name.clone());
+        }
+        if group.meta.owner.is_some() && self.owner_of(&group.meta).is_none() {
+            self.note(|| Note::GroupSubmitted(Box::new(group.meta.clone()), group.min_member));
         }
         self.scheduler.snapshot_mut().apply_group(group);
     }
@@ -148,7 +141,8 @@ impl Simulation {
     }
 
     fn reconcile(&mut self, key: JobKey) {
-        if std::mem::take(&mut self.jobs[key].is_new) {
+        let is_new = std::mem::take(&mut self.jobs[key].is_new);
+        if is_new {
             let (namespace, name) = self.group_name(key);
             let snapshot = self.scheduler.snapshot();
             let found = snapshot
@@ -163,7 +157,13 @@ impl Simulation {
             self.partly_bound.insert(key);
         }
         record.lifecycle.observe(Input::Group(group.map(JobEntry::phase)), self.now);
-        for write in record.lifecycle.reconcile(self.now) {
+        let could_run = is_new || record.lifecycle.status().phase.may_run();
+        let writes = record.lifecycle.reconcile(self.now);
+        let phase = record.lifecycle.status().phase;
+        if phase.may_run() != could_run {
+            self.note(|| Note::Phase(key, phase));
+        }
+        for write in writes {
             self.perform(key, write);
         }
         for slot in std::mem::take(&mut self.jobs[key].clashes) {
@@ -210,7 +210,7 @@ impl Simulation {
         for key in std::mem::take(&mut self.partly_bound) {
             let record = &mut self.jobs[key];
             let Some(group) = record.group else { continue };
-            let phase = settled_phase(&self.scheduler.snapshot().jobs[group]);
+            let phase = self.scheduler.snapshot().jobs[group].settled_phase();
             let before = record.lifecycle.next_timer();
             record.lifecycle.observe(Input::Group(Some(phase)), self.now);
             if record.lifecycle.next_timer() != before {
@@ -252,6 +252,7 @@ impl Simulation {
             (group.meta.uid, group.meta.created, group.phase) =
                 (old.meta.uid.clone(), old.meta.created, old.phase);
         }
+        self.note(|| Note::GroupOfJob(key, group.min_member));
         let id = self.scheduler.snapshot_mut().apply_group(group);
         self.link_group(key, Some(id));
         // Pods that it has adopted can admit the group, and no decision would say so. It goes

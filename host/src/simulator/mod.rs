@@ -9,6 +9,7 @@ mod jobs;
 mod outcome;
 mod pods;
 pub mod report;
+mod reports;
 mod script;
 mod usage;
 
@@ -28,6 +29,7 @@ use crate::writers::{Clocks, handshakes};
 use jobs::{JobKey, JobRecord};
 use pods::{PodKey, PodRecord};
 use report::EvictionReport;
+use reports::Note;
 use script::{Change, Script, Subject};
 use usage::Usage;
 
@@ -73,6 +75,8 @@ pub struct Simulation {
     evictions: Vec<EvictionReport>,
     usage: Usage,
     clocks: Clocks,
+    /// `None` unless job reports are wanted.
+    notes: Option<Vec<(Timestamp, Note)>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -125,6 +129,7 @@ impl Simulation {
             evictions: Vec::new(),
             usage: Usage::default(),
             clocks: Clocks::default(),
+            notes: None,
         })
     }
 
@@ -226,6 +231,7 @@ impl Simulation {
             Kind::Node => self.delete_pods_on(name),
             Kind::Namespace => self.empty_namespace(name),
             Kind::PodGroup => {
+                self.note(|| Note::GroupRemoved(Box::new((namespace.into(), name.into()))));
                 let group = self.scheduler.snapshot().find_job(namespace, name);
                 if let Some(key) = group.and_then(|id| self.job_of_group(id)) {
                     self.link_group(key, None);

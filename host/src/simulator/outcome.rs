@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::Simulation;
-use super::jobs::{JobRecord, settled_phase};
+use super::jobs::JobRecord;
 use super::pods::{PodKey, PodRecord};
 use super::report::{Cause, FaultReport, JobReport, PodReport, Refusals, Report, Seconds, Size};
 use crate::actions::{Step, Waiting};
@@ -27,6 +27,7 @@ impl Simulation {
         });
         let faults = faults.collect();
         self.scheduler.snapshot_mut().now = self.now;
+        let mut reports = self.replay();
 
         let mut jobs: Vec<JobReport> = self.jobs.iter().map(|job| self.describe_job(job)).collect();
         let mut rows: HashMap<JobId, usize> = HashMap::default();
@@ -38,7 +39,11 @@ impl Simulation {
                 jobs.len() - 1
             });
             rows.insert(id, row);
-            for mut waiting in self.scheduler.waiting(id) {
+            let waiting = self.scheduler.waiting(id);
+            if let Some(reports) = &mut reports {
+                reports.observe_standing(&self.scheduler.snapshot().jobs[id], waiting.first());
+            }
+            for mut waiting in waiting {
                 let pods = std::mem::take(&mut waiting.pods);
                 let cause = Arc::new(Cause::from(waiting));
                 causes.extend(pods.into_iter().map(|pod| (pod, Arc::clone(&cause))));
@@ -77,6 +82,7 @@ impl Simulation {
             pods,
             jobs,
             evictions: std::mem::take(&mut self.evictions),
+            config_maps: reports.map(|reports| self.publish(reports)).unwrap_or_default(),
             faults,
             warnings: self.scheduler.snapshot().hardware_problems(),
             resources,
@@ -127,7 +133,7 @@ impl Simulation {
 
     fn describe_group(&self, group: &JobEntry) -> JobReport {
         let queues = &self.scheduler.snapshot().queues.table;
-        let (phase, pods) = (settled_phase(group), &self.scheduler.snapshot().pods);
+        let (phase, pods) = (group.settled_phase(), &self.scheduler.snapshot().pods);
         let ends = group.pods.iter().filter_map(|id| self.pods[self.pod_keys[id.index()]].ended_at);
         JobReport {
             namespace: group.namespace.clone(),

@@ -34,9 +34,11 @@ pub(super) struct PodRecord {
     pub scores: Option<Box<ScoreSheet>>,
     /// Those that its bind carried.
     pub annotations: TextMap,
-    ending: Ending,
+    /// What it was when the scheduler forgot it, if the job reports need that.
+    pub last_object: Option<Box<Pod>>,
+    pub ending: Ending,
     /// Its PodGroup was made for it, and goes with its last pod.
-    plain: bool,
+    pub plain: bool,
 }
 
 /// A pod's place in a Volcano Job.
@@ -70,7 +72,7 @@ impl Simulation {
                 .find_job(&pod.meta.namespace, &name)
                 .is_none_or(|id| snapshot.jobs[id].group.is_none())
             {
-                self.scheduler.snapshot_mut().apply_group(plain::group(&pod, name));
+                self.submit_group(plain::group(&pod, name));
             }
         }
         self.add_pod(pod, ending, None, is_plain);
@@ -104,6 +106,7 @@ impl Simulation {
             bind_order: None,
             scores: None,
             annotations: TextMap::default(),
+            last_object: None,
             ending,
             plain,
         };
@@ -225,6 +228,7 @@ impl Simulation {
     pub(super) fn forget_pod(&mut self, key: PodKey) {
         let Some(id) = self.pods[key].id.take() else { return };
         let own_group = self.scheduler.snapshot().pods[id].job.filter(|_| self.pods[key].plain);
+        self.keep_for_reports(key, id);
         self.scheduler.snapshot_mut().remove_pod(id);
         let group = own_group.and_then(|job| self.scheduler.snapshot().jobs.get(job));
         if let Some(name) =

@@ -10,6 +10,7 @@ use super::history::gpus_in;
 pub use super::usage::ResourceReport;
 use crate::ingest::objects::{Quantities, Text};
 use crate::policy::ScoreSheet;
+use crate::reports::ConfigMap;
 
 /// The state at the end of a run.
 #[derive(Debug)]
@@ -20,6 +21,8 @@ pub struct Report {
     pub jobs: Vec<JobReport>,
     /// In the order decided.
     pub evictions: Vec<EvictionReport>,
+    /// The job reports, if they were asked for, in order of namespace and name.
+    pub config_maps: Vec<ConfigMap>,
     /// The distinct faults of plugins, oldest first.
     pub faults: Vec<FaultReport>,
     /// The devices and domains that are out of use for a malformed record.
@@ -260,8 +263,7 @@ impl Report {
             jobs: Vec<&'a JobReport>,
             deleted_jobs: Vec<&'a JobReport>,
             evictions: &'a [EvictionReport],
-            // Nothing writes job reports.
-            config_maps: [(); 0],
+            config_maps: &'a [ConfigMap],
             faults: &'a [FaultReport],
             warnings: &'a [String],
             resources: &'a [ResourceReport],
@@ -281,7 +283,7 @@ impl Report {
             jobs,
             deleted_jobs,
             evictions: &self.evictions,
-            config_maps: [],
+            config_maps: &self.config_maps,
             faults: &self.faults,
             warnings: &self.warnings,
             resources: &self.resources,

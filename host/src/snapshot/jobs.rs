@@ -131,6 +131,15 @@ impl JobEntry {
         }
     }
 
+    /// Its phase once the scheduler has done all that it can.
+    pub fn settled_phase(&self) -> GroupPhase {
+        if self.is_partly_bound() && self.counts.pending > 0 {
+            GroupPhase::Unknown
+        } else {
+            self.phase()
+        }
+    }
+
     /// Whether some of its gang has nodes and the rest has not.
     pub fn is_partly_bound(&self) -> bool {
         self.counts.placed > 0 && self.is_below_minimum()

@@ -118,6 +118,11 @@ impl Nodes {
         self.by_name.get(name).copied()
     }
 
+    /// The node of this name, if it is known.
+    pub fn object_named(&self, name: &str) -> Option<&Node> {
+        self.table[self.find(name)?].object.as_ref()
+    }
+
     /// The known nodes.
     pub fn objects(&self) -> impl Iterator<Item = (NodeId, &Node)> {
         self.table.iter().filter_map(|(id, entry)| Some((id, entry.object.as_ref()?)))

@@ -7,6 +7,7 @@ pub mod harness;
 
 mod delivery;
 mod field_cases;
+mod job_reports;
 mod jobs;
 mod peers;
 mod usage;
@@ -28,6 +29,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("restart", field_cases::restart),
     ("backlog", field_cases::backlog),
     ("churn", field_cases::churn),
+    ("reports", job_reports::many_jobs),
     ("push", delivery::push),
     ("swap", delivery::swap),
     ("reloads", delivery::reloads),

@@ -31,6 +31,7 @@ mod plugins;
 mod process;
 mod proxy;
 mod rbac;
+mod reports;
 mod scheduler;
 
 use std::time::{Duration, Instant};
@@ -45,6 +46,7 @@ pub use plugins::*;
 pub use process::{Process, Signal, free_ports, output_of, scoria};
 pub use proxy::{Call, Fault, Proxy};
 pub use rbac::{Rbac, chart};
+pub use reports::*;
 pub use scheduler::Scheduler;
 
 /// The namespace of the scheduler, its conf and its Lease.

@@ -12,7 +12,7 @@ use tracing::level_filters::LevelFilter;
 use super::Refused;
 use super::plugins::{PluginFlags, compiler};
 use crate::cluster::{
-    self, Access, Address, Election, Folder, Limits, NodeFilter, RunOptions, given,
+    self, Access, Address, Election, Folder, Limits, NodeFilter, ReportOptions, RunOptions, given,
 };
 use crate::ingest::duration;
 use crate::sandbox::limits::COMPILE_TIME;
@@ -97,6 +97,12 @@ pub struct Arguments {
     /// Also run Jobs, give plain pods their PodGroups, and keep Queues' state. Volcano's controller must not be running
     #[arg(long, switch = false)]
     controllers: bool,
+    /// Publish job summaries, job statistics and scheduling exceptions as ConfigMaps
+    #[arg(long, switch = false)]
+    job_reports: bool,
+    /// With --job-reports, the folder of event_job.log; empty for no log
+    #[arg(long, value_name = "DIR", default_value = "/var/log/mindx-dl/clusterd")]
+    job_log_dir: Option<String>,
     /// Write nothing, and log what would be done
     #[arg(long, switch = false)]
     dry_run: bool,
@@ -238,6 +244,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         health_address: arguments.enable_healthz.then(|| arguments.healthz_address.clone()),
         metrics_address: arguments.enable_metrics.then(|| arguments.listen_address.clone()),
         controllers: arguments.controllers && !arguments.dry_run,
+        reports: (arguments.job_reports)
+            .then(|| ReportOptions { log_folder: given(&arguments.job_log_dir).map(Into::into) }),
         dry_run: arguments.dry_run,
     };
     cluster::run(options, arguments.plugins.library()?)

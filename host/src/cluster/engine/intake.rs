@@ -12,6 +12,10 @@ use crate::snapshot::PodId;
 impl Engine {
     pub(super) fn take_change(&mut self, change: Change, now: Instant) {
         let Some(Change { topic, key, content }) = self.show_controllers(change) else { return };
+        if let (Topic::Reports(feed), Some(reporter)) = (topic, &mut self.reporter) {
+            let glimpse = if let Content::Glimpse(one) = content { Some(*one) } else { None };
+            return reporter.sight(feed, key, glimpse, now);
+        }
         let Topic::Objects(kind) = topic else {
             match content {
                 Content::Conf(offer) => self.confs.offer(&mut self.scheduler, offer),
@@ -40,11 +44,16 @@ impl Engine {
                 }
             }
             Content::Unreadable(what) => self.set_aside(kind, &key, what),
-            Content::Gone | Content::Conf(_) | Content::Plugin(_) | Content::Sighting(_) => {
-                self.mirror.remove(self.scheduler.snapshot_mut(), kind, &key)
-            }
+            Content::Gone
+            | Content::Conf(_)
+            | Content::Plugin(_)
+            | Content::Sighting(_)
+            | Content::Glimpse(_) => self.mirror.remove(self.scheduler.snapshot_mut(), kind, &key),
         }
         self.provisioning.observe(self.scheduler.snapshot(), kind, &key);
+        if let Some(reporter) = &mut self.reporter {
+            reporter.observe(self.scheduler.snapshot(), kind, &key, now);
+        }
         if let Some(pod) = former_pod.or_else(|| find_pod(self)) {
             if !had_node {
                 self.binder.note_stranger(self.scheduler.snapshot(), pod);

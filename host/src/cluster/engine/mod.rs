@@ -25,6 +25,7 @@ use super::outbox::{Outbox, Rank, Reply};
 use super::plugins::{Desk, Request};
 use super::process::RunOptions;
 use super::provisioning::Provisioning;
+use super::reports::Reporter;
 use super::sources::Topic;
 use super::status::Status;
 use crate::actions::{Options, Scheduler};
@@ -73,6 +74,7 @@ pub struct Engine {
     evictor: Evictor,
     controllers: Option<Controllers>,
     status: Status,
+    reporter: Option<Reporter>,
     events: Events,
     outbox: Outbox,
     metrics: Metrics,
@@ -93,6 +95,7 @@ impl Engine {
         options: RunOptions,
         confs: Confs,
         desk: Desk,
+        reporter: Option<Reporter>,
         topics: HashSet<Topic>,
         outbox: Outbox,
         readiness: watch::Sender<Readiness>,
@@ -113,6 +116,7 @@ impl Engine {
             evictor: Evictor::default(),
             controllers: options.controllers.then(Controllers::new),
             status,
+            reporter,
             events,
             outbox,
             metrics: Metrics::default(),
@@ -168,6 +172,9 @@ impl Engine {
             }
             Input::Current(Topic::Controllers(watched), is_current) => {
                 self.controllers.iter_mut().for_each(|own| own.set_current(watched, is_current))
+            }
+            Input::Current(Topic::Reports(feed), is_current) => {
+                self.reporter.iter_mut().for_each(|own| own.set_current(feed, is_current))
             }
             Input::Current(topic, false) => _ = self.lagging.insert(topic),
             Input::Current(topic, true) => {
@@ -225,7 +232,12 @@ impl Engine {
         self.send_writes(now);
         self.run_controllers();
         if self.review_due(now).is_some_and(|at| at <= now) {
-            self.status.review(&mut self.scheduler, &mut self.mirror, now);
+            self.status.review(&mut self.scheduler, &mut self.mirror, self.reporter.as_mut(), now);
+        }
+        if self.reports_due(now).is_some_and(|at| at <= now)
+            && let Some(reporter) = &mut self.reporter
+        {
+            reporter.work(self.scheduler.snapshot(), &mut self.status, now);
         }
         self.desk.look_for_faults(&self.scheduler);
     }
@@ -248,9 +260,16 @@ impl Engine {
 
     /// A job is asked why it waits only once it has had its turn, and no bind is waiting to go.
     fn review_due(&self, now: Instant) -> Option<Instant> {
+        self.status.review_due(self.scheduler.snapshot(), now).filter(|_| self.is_at_leisure(now))
+    }
+
+    fn reports_due(&self, now: Instant) -> Option<Instant> {
+        self.reporter.as_ref()?.work_due(now).filter(|_| self.is_at_leisure(now))
+    }
+
+    fn is_at_leisure(&self, now: Instant) -> bool {
         let is_busy = self.scheduler.has_work() || self.binder.due(now).is_some_and(|at| at <= now);
-        let due = self.status.review_due(self.scheduler.snapshot(), now);
-        due.filter(|_| self.may_decide() && !is_busy)
+        self.may_decide() && !is_busy
     }
 
     fn next_wake(&self, now: Instant) -> Option<Instant> {
@@ -259,6 +278,7 @@ impl Engine {
         let deadline = if let Role::Stopping(deadline) = self.role { Some(deadline) } else { None };
         [cycle, self.volumes_due(now), self.next_write_due(now), self.review_due(now), deadline]
             .into_iter()
+            .chain([self.reports_due(now)])
             .flatten()
             .chain(self.controllers_due(now))
             .min()

@@ -52,6 +52,7 @@ impl Engine {
             Rank::Eviction => self.evictor.due(now),
             Rank::Controller => self.controllers.as_ref()?.write_due(now),
             Rank::Status => self.status.has_next().then_some(now),
+            Rank::Report => self.reporter.as_ref()?.write_due(now),
             Rank::Event => (!self.events.is_empty()).then_some(now),
         }
     }
@@ -67,6 +68,7 @@ impl Engine {
             Rank::Eviction => self.evictor.next(&mut self.scheduler, now),
             Rank::Controller => self.controllers.as_mut()?.next(snapshot, &mut self.events, now),
             Rank::Status => self.status.next(snapshot, &mut self.mirror),
+            Rank::Report => self.reporter.as_mut()?.next_write(now),
             Rank::Event => self.events.next(),
         }
     }
@@ -109,6 +111,11 @@ impl Engine {
             Purpose::Controller(duty) => {
                 if let Some(controllers) = &mut self.controllers {
                     controllers.written(&mut self.events, duty, result, now);
+                }
+            }
+            Purpose::Report(errand) => {
+                if let Some(reporter) = &mut self.reporter {
+                    reporter.answered(errand, result.as_ref().err(), now);
                 }
             }
             Purpose::Event | Purpose::BindSequel => {}

@@ -18,6 +18,7 @@ use super::api::Failure;
 use super::events::{Event, Events};
 use super::mirror::{Document, Mirror};
 use super::outbox::{Call, Purpose, Write};
+use super::reports::Reporter;
 use super::sources::{Key, Resource};
 use crate::actions::{Scheduler, Step, Waiting};
 use crate::ingest::objects::Kind;
@@ -103,12 +104,25 @@ impl Status {
         self.reviews.due().into_iter().chain(self.queues.review_due(snapshot, now)).min()
     }
 
-    /// Works out what should be written, for a short while.
-    pub fn review(&mut self, scheduler: &mut Scheduler, mirror: &mut Mirror, now: Instant) {
+    /// Works out what should be written, for a short while. `reporter` is told each job's cause.
+    pub fn review(
+        &mut self,
+        scheduler: &mut Scheduler,
+        mirror: &mut Mirror,
+        mut reporter: Option<&mut Reporter>,
+        now: Instant,
+    ) {
         self.queues.review(scheduler.snapshot(), mirror, now);
         while let Some(subject) = self.reviews.pop(scheduler.snapshot(), now) {
             match subject {
-                Subject::Job(job) => self.review_job(scheduler, mirror, job, now),
+                Subject::Job(job) => {
+                    let causes = causes_of(scheduler, mirror, job);
+                    let snapshot = scheduler.snapshot();
+                    if let Some(reporter) = &mut reporter {
+                        reporter.observe_standing(&snapshot.jobs[job], causes.first(), now);
+                    }
+                    self.review_job(snapshot, mirror, job, &causes, now);
+                }
                 Subject::Pod(pod) => self.review_lone_pod(scheduler.snapshot(), pod),
             }
         }
@@ -116,13 +130,12 @@ impl Status {
 
     fn review_job(
         &mut self,
-        scheduler: &mut Scheduler,
+        snapshot: &Snapshot,
         mirror: &mut Mirror,
         job: JobId,
+        causes: &[Waiting],
         now: Instant,
     ) {
-        let causes = causes_of(scheduler, mirror, job);
-        let snapshot = scheduler.snapshot();
         if self.is_dry_run {
             let (entry, cause) = (&snapshot.jobs[job], causes.first());
             if let Some(cause) =
@@ -136,7 +149,7 @@ impl Status {
         let may_reword = self.reviews.may_reword(job, now);
         let mut found = self.groups.want(snapshot, mirror, job, causes.first(), may_reword);
         self.groups.hurry(snapshot, job);
-        for cause in &causes {
+        for cause in causes {
             let condition = Arc::new(Condition::unscheduled(&cause.reason, &cause.full_message()));
             // The API server keeps the condition of a gated pod.
             let is_pending = |pod: &&PodId| snapshot.pods[**pod].standing == Standing::Pending;

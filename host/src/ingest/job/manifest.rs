@@ -88,6 +88,7 @@ impl SpecManifest {
             volumes,
             topology: topology_limit(&self.network_topology)?,
             tasks: Vec::new(),
+            master_addr: Text::default(),
             status,
         };
         let scheduler =

@@ -16,6 +16,7 @@ pub use command::{Command, CommandManifest, Order};
 use compact_str::{ToCompactString, format_compact};
 use jiff::SignedDuration;
 pub use manifest::JobManifest;
+pub(crate) use names::is_subdomain;
 pub use plugins::{Framework, Plugins, Ssh, Svc, TensorFlow};
 pub use policy::{Action, Event, Policy, Trigger};
 pub use status::{Phase, Status};
@@ -80,6 +81,8 @@ pub struct Job {
     pub topology: Option<TopologyLimit>,
     /// At least one.
     pub tasks: Vec<Task>,
+    /// The variable `MASTER_ADDR` of its templates, if [`Self::read_details`] has found one.
+    pub master_addr: Text,
     /// What a controller last recorded.
     pub status: Status,
 }

@@ -10,7 +10,7 @@ pub(super) fn is_label(name: &str) -> bool {
 }
 
 /// Whether `name` is a DNS subdomain, as most objects' names must be.
-pub(super) fn is_subdomain(name: &str) -> bool {
+pub(crate) fn is_subdomain(name: &str) -> bool {
     name.len() <= MAX_SUBDOMAIN && name.split('.').all(is_segment)
 }
 

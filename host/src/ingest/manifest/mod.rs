@@ -5,6 +5,7 @@
 
 mod affinity;
 mod budget;
+mod details;
 mod error;
 mod fields;
 mod group;

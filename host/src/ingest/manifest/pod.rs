@@ -183,6 +183,7 @@ impl Manifest<Spec, Status> {
             node: self.spec.node_name().map(Into::into),
             phase: self.status.phase.one_of("status.phase", &phases)?,
             started: self.status.start_time,
+            details: None,
             nominated: Some(self.status.0.nominated_node_name.0).filter(|name| !name.is_empty()),
         })
     }

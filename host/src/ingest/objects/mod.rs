@@ -20,8 +20,8 @@ pub use hardware::{
 pub use meta::{Meta, Owner, Quantities, Text};
 pub use node::{Image, Node, Taint, TaintEffect};
 pub use pod::{
-    AffinityTerm, Claim, Container, HostPort, NodeTerm, Pod, PodPhase, PodSpec, PreferredNodeTerm,
-    Protocol, SpreadConstraint, TermKind, Toleration,
+    AffinityTerm, Claim, Container, HostPort, NodeTerm, Pod, PodDetails, PodPhase, PodSpec,
+    PreferredNodeTerm, Protocol, SpreadConstraint, TermKind, Toleration,
 };
 pub use quota::ResourceQuota;
 pub use selector::{LabelSelector, Operator, Requirement};

@@ -21,6 +21,17 @@ pub struct Pod {
     pub started: Option<Timestamp>,
     /// `status.nominatedNodeName`.
     pub nominated: Option<Text>,
+    /// `None` unless [`Self::read_details`] has found any.
+    pub details: Option<Box<PodDetails>>,
+}
+
+/// What only the job reports read of a pod. No plugin is shown it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PodDetails {
+    /// The variable `MASTER_ADDR`, if its value is given outright.
+    pub master_addr: Text,
+    /// By container, the id that its runtime gave it.
+    pub container_ids: TextMap,
 }
 
 /// A pod's `status.phase`.

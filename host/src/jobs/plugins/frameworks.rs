@@ -29,6 +29,11 @@ fn master(job: &Job, tasks: &[usize]) -> Option<Slot> {
     Some(Slot { task, index: 0 })
 }
 
+/// The `MASTER_ADDR` that the pytorch plugin gives, if it is on.
+pub fn master_addr(job: &Job) -> Option<String> {
+    Some(address(job, master(job, &job.plugins.as_ref()?.pytorch.as_ref()?.tasks)?))
+}
+
 /// The rank that `hcclrank` gives a pod. It is PyTorch's, if that plugin is on too.
 pub fn hccl_rank(job: &Job, slot: Slot) -> Option<u32> {
     let plugins = job.plugins.as_ref()?;

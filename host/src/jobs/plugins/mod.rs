@@ -8,7 +8,7 @@ mod tests;
 
 use serde_json::{Value, json};
 
-pub use frameworks::hccl_rank;
+pub use frameworks::{hccl_rank, master_addr};
 pub use ssh::secret;
 pub use svc::{host_files, network_policy, service};
 
