@@ -7,6 +7,7 @@ pub mod harness;
 mod agreement;
 mod chart;
 mod crds;
+mod dashboard;
 mod delivery;
 mod devices;
 mod eviction;
