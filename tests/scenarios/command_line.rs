@@ -227,3 +227,8 @@ fn conf_check_refuses_an_argument_that_the_plugin_does_not_know() {
         "actions: allocate\ntiers: [{plugins: [{name: binpack, arguments: {binpack.wieght: 2}}]}]";
     on(&[conf(text)], &["conf", "check"]).assert_bad_input(&["input.yaml", "binpack.wieght"]);
 }
+
+#[test]
+fn explain_says_that_the_job_comes_before_the_paths() {
+    scoria(&["explain", EXAMPLE, "oversized"], &[]).assert_bad_input(&["the job comes first"]);
+}

@@ -7,10 +7,11 @@ use serde::Serialize;
 
 use super::Refused;
 use super::figures::{Section, change_row, measure, sections};
-use super::html::ReportFlag;
 use super::offline::{Course, Recorded, RunFlags, load};
-use super::page::{Page, counted, listing, print_json};
+use super::output::{Format, OutputFlags, print_json};
+use super::page::{Page, counted, listing};
 use super::plugins::PluginFlags;
+use super::summary::skipped;
 use crate::simulator::report::WallTime;
 use crate::study::{ChangedJob, Measures, changed_jobs, counts};
 
@@ -32,22 +33,11 @@ pub struct Arguments {
     #[command(flatten)]
     course: Course,
     #[command(flatten)]
-    report: ReportFlag,
-    /// What to print
-    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    output: Format,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    /// Tables for people
-    Text,
-    /// Every figure, and every job that changed
-    Json,
+    output: OutputFlags,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    arguments.report.check()?;
+    arguments.output.report.check()?;
     let [a, b] = arguments.sides()?;
     let given = (a.given()?, b.given()?);
     let input = load(&arguments.paths, a.conf.is_none())?;
@@ -55,9 +45,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     // One after the other, or each would slow the other's plugins.
     let runs = [&staged.0.record(), &staged.1.record()];
     let changed = changed_jobs(&runs[0].run.report, &runs[1].run.report);
-    arguments.report.write(&arguments.paths, &runs, &changed)?;
+    arguments.output.report.write(&arguments.paths, &runs, &changed)?;
     let measures = measure(&runs);
-    match arguments.output {
+    match arguments.output.format {
         Format::Text => text(runs, sections(&measures), &changed).print()?,
         Format::Json => {
             let [a, b] = [0, 1].map(|side| Side {
@@ -126,6 +116,7 @@ fn text(runs: [&Recorded; 2], sections: Vec<Section>, changed: &[ChangedJob]) ->
     let mut page = Page::default();
     page.line(format!("A: {}", runs[0].policy));
     page.line(format!("B: {}", runs[1].policy));
+    skipped(&mut page, &runs[0].run);
     let mut rows = Vec::new();
     for Section { title, rows: own } in sections {
         rows.extend([Default::default(), [title.into(), "A".into(), "B".into()]]);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -54,6 +54,11 @@ impl fmt::Display for Moment {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    if Path::new(&arguments.job).is_file()
+        && arguments.paths.last().is_some_and(|path| !path.exists() && path != "-")
+    {
+        return Err(Refused("the job comes first: scoria explain JOB PATH...".into()).into());
+    }
     let (namespace, name) = match arguments.job.split_once('/') {
         Some((namespace, name)) => (Some(namespace), name),
         None => (None, arguments.job.as_str()),

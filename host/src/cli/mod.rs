@@ -9,6 +9,7 @@ mod explain;
 mod figures;
 mod html;
 mod offline;
+mod output;
 mod page;
 mod plugin;
 mod plugins;

@@ -47,14 +47,6 @@ impl Page {
     }
 }
 
-/// Prints one line of JSON.
-pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    serde_json::to_writer(&mut out, value)?;
-    writeln!(out)?;
-    out.flush()
-}
-
 /// Such as `1h 30m`.
 pub fn span(time: SignedDuration) -> String {
     format!("{time:#}")

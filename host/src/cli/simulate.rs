@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::html::ReportFlag;
 use super::offline::RunFlags;
-use super::page::print_json;
+use super::output::{Format, OutputFlags, print_json};
 use super::summary::summary;
 
 #[derive(clap::Args)]
@@ -17,34 +16,23 @@ pub struct Arguments {
     #[command(flatten)]
     run: RunFlags,
     #[command(flatten)]
-    report: ReportFlag,
-    /// What to print
-    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    output: Format,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    /// A summary for people
-    Text,
-    /// Every pod and job
-    Json,
+    output: OutputFlags,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    arguments.report.check()?;
+    arguments.output.report.check()?;
     let mut staged = arguments.run.stage(&arguments.paths)?;
-    if matches!(arguments.output, Format::Json) {
+    if matches!(arguments.output.format, Format::Json) {
         staged.keep_job_reports();
     }
-    let run = if arguments.report.is_given() {
+    let run = if arguments.output.report.is_given() {
         let recorded = staged.record();
-        arguments.report.write(&arguments.paths, &[&recorded], &[])?;
+        arguments.output.report.write(&arguments.paths, &[&recorded], &[])?;
         recorded.run
     } else {
         staged.run()
     };
-    match arguments.output {
+    match arguments.output.format {
         Format::Text => summary(&run, arguments.paths.is_empty()).print()?,
         Format::Json => print_json(&run.report.json(run.wall_time))?,
     }

@@ -1,6 +1,7 @@
 //! `scoria snapshot`.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -72,6 +73,10 @@ fn draft_of(file: &Path) -> Result<NamedTempFile, Refused> {
         return Err(refuse("a snapshot must go to a plain file".into()));
     }
     let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty());
-    NamedTempFile::with_prefix_in(".snapshot-", folder.unwrap_or(Path::new(".")))
-        .map_err(|error| refuse(error.kind().to_string()))
+    NamedTempFile::with_prefix_in(".snapshot-", folder.unwrap_or(Path::new("."))).map_err(|error| {
+        match error.kind() {
+            ErrorKind::NotFound => refuse("its folder does not exist".into()),
+            kind => refuse(kind.to_string()),
+        }
+    })
 }

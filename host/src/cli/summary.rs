@@ -22,16 +22,20 @@ pub fn summary(run: &Run, is_example: bool) -> Page {
         counted(report.placed as usize, "pod"),
         run.wall_time.load_seconds + run.wall_time.schedule_seconds
     ));
-    if !run.skipped.is_empty() {
-        let kinds = listing(run.skipped.iter().map(|(kind, count)| (kind.as_str(), *count)));
-        page.line(format!("Skipped, as they do not affect scheduling: {kinds}."));
-    }
+    skipped(&mut page, run);
     let jobs = report.sorted_jobs();
     totals(&mut page, report, &jobs);
     resources(&mut page, report);
     faults(&mut page, report);
     waiting(&mut page, &jobs);
     page
+}
+
+pub fn skipped(page: &mut Page, run: &Run) {
+    if !run.skipped.is_empty() {
+        let kinds = listing(run.skipped.iter().map(|(kind, count)| (kind.as_str(), *count)));
+        page.line(format!("Skipped, as they do not affect scheduling: {kinds}."));
+    }
 }
 
 fn totals(page: &mut Page, report: &Report, jobs: &[&JobReport]) {
