@@ -140,6 +140,27 @@ fn long_lists_are_paged_and_searched() {
 }
 
 #[test]
+fn the_map_shows_domains_groups_health_and_who_has_which_device() {
+    let devices = ["a", "b", "c", "d"].map(|id| json!({"id": id, "healthy": id != "b"}));
+    let rings = [["a", "b"], ["c", "d"]].map(|ids| json!({"kind": "ring", "members": ids}));
+    let pools = json!([{"resource": "nvidia.com/gpu", "devices": devices, "groups": rings}]);
+    let mut pooled = node("n1", "unused");
+    pooled["metadata"]["annotations"] = json!({"scoria.sh/device-pools": pools.to_string()});
+    let member = json!({"type": "Node", "selector": {"exactMatch": {"name": "n1"}}});
+    let leaf = json!({"apiVersion": "topology.volcano.sh/v1alpha1", "kind": "HyperNode",
+                      "metadata": {"name": "leaf-7"}, "spec": {"tier": 1, "members": [member]}});
+    let held = json!([{"resource": "nvidia.com/gpu", "devices": ["d"]}]);
+    let mut holder = pod("p", 1, json!({"scoria.sh/devices": held.to_string()}));
+    holder["spec"]["nodeName"] = "n1".into();
+    let mut page = simulation([pooled, leaf, holder]);
+    assert_eq!([".group", "i.unhealthy", "i.free"].map(|part| page.on_map(part)), [2, 1, 2]);
+    assert_eq!(page.texts("#map h4"), ["leaf-7"]);
+    let tips = page.tips();
+    let devices = "a: free\nb: free (unhealthy)\nc: free\nd: default/podgroup-p";
+    assert!(tips[0].as_str().unwrap().ends_with(devices), "{tips:?}");
+}
+
+#[test]
 fn names_and_messages_stay_text() {
     let markup =
         r#"</script><!--<script>document.title='x'</script><img src=x onerror="a()">&amp;"#;

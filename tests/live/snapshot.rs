@@ -10,7 +10,8 @@ use crate::harness::*;
 
 /// All that scheduling reads, by kubectl's names.
 const KINDS: &str = "namespaces,priorityclasses,queues,poddisruptionbudgets,pvc,pv,storageclasses,\
-    csinodes,resourcequotas,nodes,podgroups,pods,jobs.batch.volcano.sh,configmaps";
+    csinodes,resourcequotas,nodes,podgroups,pods,jobs.batch.volcano.sh,configmaps,\
+    hypernodes,numatopologies";
 const CONF: &str = "actions: enqueue, allocate, preempt, backfill
 tiers: [{plugins: [{name: priority}, {name: gang}]},
         {plugins: [{name: predicates}, {name: proportion}, {name: nodeorder}, {name: mine}]}]";
@@ -77,6 +78,31 @@ fn a_snapshot_and_a_dump_give_the_same_decisions() {
         own.for_each(|pod| *(if pod["node"].is_null() { &mut waiting } else { &mut placed }) += 1);
     }
     assert!(placed > 10 && waiting > 10, "{placed} were placed, and {waiting} wait");
+}
+
+#[test]
+fn chips_and_domains_are_chosen_the_same_from_both() {
+    let cluster = Cluster::take();
+    for file in [
+        include_str!("../../examples/jobs/nodes.yaml"),
+        include_str!("../../examples/jobs/ascend.yaml"),
+    ] {
+        cluster.kubectl(&["create", "--filename=-"], file);
+    }
+    let member = json!({"type": "Node", "selector": {"regexMatch": {"pattern": "^ascend"}}});
+    cluster
+        .create(&object("HyperNode", "leaf").set("/spec", json!({"tier": 1, "members": [member]})));
+    let file = cluster.new_path("cluster.snapshot");
+    let said = save(cluster.admin_kubeconfig(), &file, &[]);
+    assert!(said.contains("2 ConfigMap") && said.contains("1 HyperNode"), "{said}");
+    let dump = cluster.kubectl(&["get", KINDS, "--all-namespaces", "-o", "json"], "");
+    let [from_snapshot, from_dump] =
+        [file, cluster.new_file("dump.json", dump)].map(|file| decisions(&file, &[]));
+    assert_eq!(from_snapshot, from_dump);
+    assert!(
+        from_snapshot["pods"][0]["annotations"].to_string().contains("Ascend910-0"),
+        "{from_snapshot}"
+    );
 }
 
 #[test]

@@ -95,12 +95,16 @@ impl Manifest<'_> {
             .map_err(|problem| BadInput { place: self.named_place(header), problem })
     }
 
-    fn convert(&self, header: &Header, wanted: Wanted) -> Result<Entry, FieldError> {
-        let target = header.target()?.map(|target| match target {
+    /// What it becomes. For a ConfigMap, that depends on its name.
+    pub fn target(&self, header: &Header) -> Result<Option<Target>, FieldError> {
+        Ok(header.target()?.map(|target| match target {
             Target::ConfigMap if self.is_hardware_record() => Target::Object(Kind::NodeRecord),
             target => target,
-        });
-        match target {
+        }))
+    }
+
+    fn convert(&self, header: &Header, wanted: Wanted) -> Result<Entry, FieldError> {
+        match self.target(header)? {
             Some(Target::Object(kind)) if wanted != Wanted::Conf => {
                 let mut object = manifest::parse_unshared(kind, self.json)?;
                 if let Object::Pod(pod) = &mut object {

@@ -99,3 +99,41 @@ spec:
         spec:
           tolerations: [{key: gpu, operator: Exists}]
           containers: [{name: c, image: "trainer:1", resources: {limits: {cpu: "1", nvidia.com/gpu: "1"}}}]
+---
+apiVersion: v1
+kind: Node
+metadata:
+  name: n3
+  labels: {accelerator-type: module-910b-8, rack: r1}
+  annotations: {scoria.sh/device-pools: '[{"resource": "example.com/fpga", "devices": [{"id": "f0"}]}]'}
+spec: {unschedulable: true}
+status:
+  allocatable: {cpu: "1", example.com/fpga: "1", huawei.com/Ascend910: "2", pods: "10"}
+  addresses: [{type: InternalIP, address: 192.0.2.3}]
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: mindx-dl-deviceinfo-n3, namespace: kube-system, labels: {mx-consumer-cim: "true"}}
+data: {DeviceInfoCfg: '{"DeviceInfo": {"DeviceList": {"huawei.com/Ascend910": "Ascend910-0,Ascend910-1"}}}'}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: basic-tor-node-cm, namespace: kube-system}
+data: {tor_info: '{"tor_list": [{"tor_id": 0, "tor_ip": "192.0.2.1", "server": [{"server_ip": "192.0.2.3"}]}]}'}
+---
+apiVersion: topology.volcano.sh/v1alpha1
+kind: HyperNode
+metadata: {name: leaf}
+spec: {tier: 1, members: [{type: Node, selector: {regexMatch: {pattern: "^n[12]$"}}}]}
+---
+apiVersion: nodeinfo.volcano.sh/v1alpha1
+kind: Numatopology
+metadata: {name: n3}
+spec:
+  policies: {CPUManagerPolicy: static, TopologyManagerPolicy: best-effort}
+  numares: {cpu: {allocatable: "0"}}
+  cpuDetail: {"0": {numa: 0}}
+---
+{apiVersion: kai.scheduler/v1alpha1, kind: Topology, metadata: {name: racks}, spec: {levels: [{nodeLabel: rack}]}}
+---
+{apiVersion: kueue.x-k8s.io/v1beta1, kind: Topology, metadata: {name: zones}, spec: {levels: [{nodeLabel: zone}]}}

@@ -306,7 +306,7 @@ function map(floor) {
         const own = nodes.slice(first, first + RACK_ROWS);
         const rack = make(
           "div.rack",
-          Object.assign(make("h4", name || "No rack"), { title: name }),
+          Object.assign(make("h4", name.split(" > ").at(-1) || "No rack"), { title: name }),
         );
         rack.style.setProperty("--rows", String(own.length));
         fillers.set(rack, () => {

@@ -9,6 +9,8 @@ use serde_json::{Map, Value};
 use super::format::{self, Contents, PodRow};
 use super::prune::{Pruning, drop_bare_volumes, redact};
 use super::read::assemble;
+use crate::files::entry::Manifest;
+use crate::files::error::Place;
 use crate::files::header::{Header, Target};
 use crate::ingest::job::JobManifest;
 use crate::ingest::manifest::{FieldError, from_json, parse_unshared};
@@ -45,7 +47,8 @@ impl Item {
         redact(&mut manifest);
         let (json, copy) = (manifest.to_string(), RefCell::new(manifest));
         let pruning = Pruning { json: json.as_bytes(), copy: &copy };
-        let object = match Header::of(api_version, kind).target()? {
+        let whole = Manifest { json: pruning.json, place: &|| Place::file(kind) };
+        let object = match whole.target(&Header::of(api_version, kind))? {
             Some(Target::Object(kind)) => Some(parse_unshared(kind, pruning)?),
             Some(Target::Job) => from_json::<JobManifest>(pruning)?.into_job().map(|_| None)?,
             _ => return Err(FieldError::new("kind", "a snapshot does not hold such objects")),
