@@ -6,7 +6,7 @@ use super::Slot;
 use super::expansion::{claim_name, job_owner};
 use super::plugins::{self, Additions};
 use crate::ingest::job::{Job, Status, keys};
-use crate::ingest::objects::{Meta, Owner, Pod, PodGroup, TextMap};
+use crate::ingest::objects::{Meta, Owner, Pod, PodGroup, TextMap, TopologyLimit};
 
 /// The metadata of an object that belongs to `job`.
 pub(super) fn owned(job: &Job, name: &str) -> Value {
@@ -36,8 +36,8 @@ fn metadata(meta: &Meta) -> Value {
     })
 }
 
-/// A PodGroup, without topology or subgroups.
-pub fn group(group: &PodGroup) -> Value {
+/// A PodGroup. Each of its sub-groups is of the task that it is named after.
+pub(super) fn group(group: &PodGroup) -> Value {
     let amounts = group.min_resources.iter().flatten().map(|(name, amount)| {
         let text = match (name.as_str(), amount % 1000) {
             ("cpu", 0) => (amount / 1000).to_string(),
@@ -56,12 +56,31 @@ pub fn group(group: &PodGroup) -> Value {
     if !group.min_task_member.is_empty() {
         spec["minTaskMember"] = group.min_task_member.iter().cloned().collect();
     }
+    add_topology(&mut spec, group.topology.as_ref());
+    for own in &group.sub_groups {
+        let mut policy = json!({
+            "name": own.name,
+            "subGroupSize": own.size,
+            "minSubGroups": own.minimum,
+            "labelSelector": {"matchLabels": {keys::TASK: own.name}},
+            "matchLabelKeys": own.keys,
+        });
+        add_topology(&mut policy, own.topology.as_ref());
+        append(&mut spec, "subGroupPolicy", "name", &[policy]);
+    }
     json!({
         "apiVersion": "scheduling.volcano.sh/v1beta1",
         "kind": "PodGroup",
         "metadata": metadata(&group.meta),
         "spec": spec,
     })
+}
+
+/// A Job's PodGroup, marked with the version of the run that it is for.
+pub fn job_group(own: &PodGroup, status: &Status) -> Value {
+    let mut manifest = group(own);
+    manifest["metadata"]["annotations"][keys::JOB_VERSION] = status.version.to_string().into();
+    manifest
 }
 
 /// Makes manifests from a Job and from its `spec` as it was written, of which [`Job`] keeps little.
@@ -74,28 +93,6 @@ pub struct Blueprint<'a> {
 }
 
 impl Blueprint<'_> {
-    /// The Job's PodGroup, marked with the version of the run that it is for.
-    pub fn group(self, own: &PodGroup, status: &Status) -> Value {
-        let mut manifest = group(own);
-        manifest["metadata"]["annotations"][keys::JOB_VERSION] = status.version.to_string().into();
-        copy(self.spec, &mut manifest["spec"], "networkTopology");
-        for (at, task) in self.job.tasks.iter().enumerate() {
-            let is_member = own.min_task_member.iter().any(|(name, _)| *name == task.name);
-            let Some(size) = task.partition_size.filter(|_| is_member) else { continue };
-            let partitions = &self.spec["tasks"][at]["partitionPolicy"];
-            let mut policy = json!({
-                "name": task.name,
-                "subGroupSize": size,
-                "minSubGroups": partitions["minPartitions"].as_u64().unwrap_or(0),
-                "labelSelector": {"matchLabels": {keys::TASK: task.name}},
-                "matchLabelKeys": [keys::PARTITION],
-            });
-            copy(partitions, &mut policy, "networkTopology");
-            append(&mut manifest["spec"], "subGroupPolicy", "name", &[policy]);
-        }
-        manifest
-    }
-
     /// The claims that `spec.volumes` asks to have made.
     pub fn claims(self) -> impl Iterator<Item = Value> {
         let volumes = self.job.volumes.iter().enumerate();
@@ -113,7 +110,7 @@ impl Blueprint<'_> {
     pub fn pod(self, slot: Slot, pod: &Pod) -> Value {
         let (job, template) = (self.job, &self.spec["tasks"][slot.task]["template"]);
         let mut metadata = metadata(&pod.meta);
-        copy(&template["metadata"], &mut metadata, "finalizers");
+        metadata["finalizers"] = template["metadata"]["finalizers"].clone();
         let mut spec = template["spec"].clone();
         spec["schedulerName"] = json!(pod.spec.scheduler);
         if !pod.spec.priority_class.is_empty() {
@@ -202,8 +199,13 @@ fn append(object: &mut Value, field: &str, key: &str, items: &[Value]) {
     }
 }
 
-fn copy(from: &Value, to: &mut Value, field: &str) {
-    if !from[field].is_null() {
-        to[field] = from[field].clone();
+fn add_topology(spec: &mut Value, limit: Option<&TopologyLimit>) {
+    let Some(TopologyLimit { hard, tier, tier_name }) = limit else { return };
+    let own = &mut spec["networkTopology"];
+    own["mode"] = if *hard { "hard" } else { "soft" }.into();
+    if let Some(tier) = tier {
+        own["highestTierAllowed"] = json!(tier);
+    } else if !tier_name.is_empty() {
+        own["highestTierName"] = json!(tier_name);
     }
 }

@@ -1,6 +1,6 @@
 //! The PodGroup of a pod that names none.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{gang, manifests};
 use crate::ingest::job::keys;
@@ -11,8 +11,6 @@ use crate::snapshot::GROUP_ANNOTATION;
 pub const PREFIX: &str = "podgroup-";
 /// The annotation of a group that Scoria has made, and may delete.
 const MADE_FOR: (&str, &str) = ("scoria.sh/made-for", "pods");
-const TIER: &str = "volcano.sh/network-topology-highest-tier";
-const MODE: &str = "volcano.sh/network-topology-mode";
 /// The annotation that sets the group's `minMember`.
 const MIN_MEMBER: &str = "scheduling.volcano.sh/group-min-member";
 const QUEUE_NAME: &str = "scheduling.volcano.sh/queue-name";
@@ -74,12 +72,7 @@ pub fn manifest(pod: &Pod) -> Value {
         let (name, uid) = (pod.meta.name.clone(), pod.meta.uid.clone());
         Box::new(Owner { api_version: "v1".into(), kind: "Pod".into(), name, uid })
     });
-    let (mut manifest, annotations) = (manifests::group(&own), &pod.meta.annotations);
-    if let Some(tier) = annotations.get(TIER).and_then(|text| text.parse::<u32>().ok()) {
-        let mode = if annotations.get(MODE) == Some("soft") { "soft" } else { "hard" };
-        manifest["spec"]["networkTopology"] = json!({"mode": mode, "highestTierAllowed": tier});
-    }
-    manifest
+    manifests::group(&own)
 }
 
 /// Whether this group comes from [`manifest`].

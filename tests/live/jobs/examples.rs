@@ -12,18 +12,7 @@ use crate::job_examples::{self, FOLDER};
 /// Starts Scoria on the examples' nodes.
 fn start() -> (Cluster, Scheduler, Kubelet) {
     let cluster = Cluster::take_with(Rbac::Chart);
-    for object in job_examples::objects(format!("{FOLDER}/nodes.yaml")) {
-        // What lies in kube-system outlasts a test.
-        if cluster
-            .find(
-                object["kind"].as_str().unwrap(),
-                &format!("{}/{}", object.namespace(), object.name()),
-            )
-            .is_none()
-        {
-            cluster.create(&object);
-        }
-    }
+    cluster.create_all(&job_examples::objects(format!("{FOLDER}/nodes.yaml")));
     let (scheduler, kubelet) = (cluster.scheduler(CONTROLLERS), cluster.kubelet());
     (cluster, scheduler, kubelet)
 }
@@ -59,6 +48,20 @@ fn every_example_runs_to_its_end() {
         cluster.delete("Job", job.name());
         wait_until("its pods have gone", || cluster.names("Pod").is_empty());
         eprintln!("{file:?} has come to its end");
+    }
+    cluster.assert_sound();
+}
+
+#[test]
+fn each_ascend_pod_gets_a_servers_chips_and_its_rank() {
+    let (cluster, _scheduler, _kubelet) = start();
+    run(&cluster, "ascend");
+    for rank in ["0", "1"] {
+        let pod = cluster.get("Pod", &format!("ascend-worker-{rank}"));
+        let annotations = &pod["metadata"]["annotations"];
+        assert_eq!(annotations["huawei.com/Ascend910"].as_str().unwrap().split(',').count(), 8);
+        assert_eq!(annotations["hccl/rankIndex"], rank);
+        assert!(variables(&pod).contains(&format!("RANK={rank}")));
     }
     cluster.assert_sound();
 }

@@ -170,9 +170,9 @@ fn an_invalid_job_gets_no_pods_and_names_the_field_until_it_is_mended() {
 
     // A bad edit costs a running Job none of its pods.
     let pod = cluster.get("Pod", "large-w-0");
-    cluster.patch("Job", "large", &json!({"spec": {"queue": "No_Name"}}));
-    assert_eq!(state(&cluster.wait_for_complaint("large", "spec.queue"))["phase"], "Running");
-    cluster.patch("Job", "large", &json!({"spec": {"queue": "default"}}));
+    cluster.patch("Job", "large", &json!({"spec": {"minAvailable": 9}}));
+    assert_eq!(state(&cluster.wait_for_complaint("large", "9 > 1"))["phase"], "Running");
+    cluster.patch("Job", "large", &json!({"spec": {"minAvailable": 1}}));
     cluster.wait_for_object("Job", "large", |job| state(job)["message"].is_null());
     assert_eq!(uid(&cluster.get("Pod", "large-w-0")), uid(&pod));
 }

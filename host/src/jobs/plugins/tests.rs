@@ -138,6 +138,17 @@ fn variables_come_before_the_templates_own_and_reach_init_containers() {
 }
 
 #[test]
+fn a_pod_has_the_jobs_scheduler_and_priority_and_its_tasks_numa_policy() {
+    let task = "{replicas: 1, topologyPolicy: restricted, POD}";
+    let pod = &pods(&format!("schedulerName: other, priorityClassName: high, tasks: [{task}]"))[0];
+    assert_eq!(
+        [&pod["spec"]["schedulerName"], &pod["spec"]["priorityClassName"]],
+        ["other", "high"]
+    );
+    assert_eq!(pod["metadata"]["annotations"]["volcano.sh/numa-topology-policy"], "restricted");
+}
+
+#[test]
 fn a_field_of_the_wrong_type_is_left_for_the_server_to_refuse() {
     let containers = "containers: [{name: c, image: i, env: A=b, volumeMounts: 3}]";
     let pods = pods(&format!(

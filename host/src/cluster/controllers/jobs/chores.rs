@@ -13,7 +13,7 @@ use crate::cluster::controllers::requests::{
 use crate::cluster::outbox::Call;
 use crate::cluster::sources::{Key, Resource};
 use crate::ingest::objects::{Kind, Text};
-use crate::jobs::{Slot, plugins};
+use crate::jobs::{Slot, manifests, plugins};
 use crate::snapshot::Snapshot;
 
 #[derive(Clone, PartialEq)]
@@ -44,7 +44,7 @@ impl Chore {
             Self::ApplyGroup => {
                 let run = active?;
                 let group = run.lifecycle.pod_group(|class| snapshot.priority_of(class));
-                let need = Need::group(run.blueprint().group(&group, run.lifecycle.status()));
+                let need = Need::group(manifests::job_group(&group, run.lifecycle.status()));
                 errand(1, async move |api| need.meet(&api).await)
             }
             Self::DeleteGroup(name) => {
