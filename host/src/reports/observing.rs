@@ -1,11 +1,10 @@
 //! Takes in changes, and finds the job that each belongs to.
 
-use compact_str::format_compact;
 use jiff::Timestamp;
 
 use super::config_map::digest;
 use super::exceptions::Standing;
-use super::record::{Presence, Record};
+use super::record::{MARK_BYTES, Presence, Record};
 use super::{ConfigMap, Name, Reports, Subject, statistic, summary};
 use crate::actions::Waiting;
 use crate::ingest::job_object::JobObject;
@@ -16,11 +15,11 @@ fn name(namespace: &str, name: &str) -> Name {
     (namespace.into(), name.into())
 }
 
-/// A manifest written by hand may give an owner no UID.
-fn uid_of(namespace: &str, owner: &Owner) -> Text {
-    match owner.uid.is_empty() {
-        true => digest([format_compact!("{namespace}/{}/{}", owner.kind, owner.name).as_str()]),
-        false => owner.uid.clone(),
+/// A manifest written by hand may give an owner no UID, and an owner reference one of any length.
+fn uid_of(namespace: &str, Owner { kind, name, uid, .. }: &Owner) -> Text {
+    match uid.len() {
+        1..=MARK_BYTES => uid.clone(),
+        _ => digest([namespace, "/", kind, "/", name, "/", uid]),
     }
 }
 

@@ -11,7 +11,7 @@ use crate::ingest::job_object::Progress;
 use crate::ingest::objects::{Meta, Node, Owner, Pod, PodPhase, Text};
 
 /// The most that is kept of a label, an annotation or a variable.
-const MARK_BYTES: usize = 253;
+pub const MARK_BYTES: usize = 253;
 const CUSTOM_ID: &str = "custom-job-id";
 
 /// `job_status`.
@@ -87,7 +87,8 @@ impl Marks {
     }
 }
 
-fn set(mark: &mut Text, text: Option<&str>) {
+/// Gives a mark the start of a text, if there is any.
+pub fn set(mark: &mut Text, text: Option<&str>) {
     if let Some(text) = text.filter(|text| !text.is_empty()) {
         *mark = clip(text, MARK_BYTES).into();
     }
@@ -159,7 +160,7 @@ impl Record {
     /// Takes up a published entry, unless it has a later one.
     pub fn recall(&mut self, history: History) {
         if history.id == self.owner.uid && history.age() >= self.history.age() {
-            self.marks.id_annotation.clone_from(&history.custom_id);
+            set(&mut self.marks.id_annotation, Some(&history.custom_id));
             self.entry = compact(&history);
             self.history = history;
             self.is_restored = true;

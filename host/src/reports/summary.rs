@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::config_map::ConfigMap;
 use super::rank_table::{COMPLETE, INITIALIZING, RankTable};
-use super::record::{Record, Status, either};
+use super::record::{Record, Status, either, set};
 use super::statistic::History;
 use crate::ingest::objects::{Owner, Text};
 
@@ -77,7 +77,7 @@ pub(super) fn restore(record: &mut Record, head: &ConfigMap, parts: &[&ConfigMap
     marks.framework = head.field("framework").into();
     marks.is_v2 = head.labels.get(RING_LABEL).is_none();
     if head.field("sid") != record.owner.uid {
-        marks.id_label = head.field("sid").into();
+        set(&mut marks.id_label, head.data.get("sid"));
     }
     let is_sound = |part: &&ConfigMap| {
         part.field(TABLE).starts_with(COMPLETE)

@@ -46,7 +46,7 @@ fn summary_of(job: &str) -> Subject {
 
 impl World {
     fn group(&mut self, job: &str, minimum: u32) {
-        let json = json!({"metadata": metadata(job, job)}).to_string();
+        let json = json!({"metadata": metadata(config_map::clip(job, 63), job)}).to_string();
         let group = parse_unshared(Kind::PodGroup, json.as_bytes()).unwrap();
         self.reports.observe_group(group.meta(), minimum, self.now);
     }
@@ -115,6 +115,20 @@ fn the_statistic_drops_the_oldest_finished_jobs_and_counts_them_all() {
     assert_eq!(running.len(), 6000);
     assert!(finished.len() > 4000);
     assert!(finished.iter().eq(&Vec::from_iter((1..12_000).rev().step_by(2).take(finished.len()))));
+}
+
+#[test]
+fn no_job_crowds_the_others_out_of_the_statistic() {
+    let mut world = World::default();
+    world.group(&"9".repeat(2 << 20), 1);
+    world.group("a", 1);
+    world.until(1);
+    let mut forged = world.only(&summary_of("a"));
+    let entry = json!({"ID": uid("a"), "customID": "x".repeat(2 << 20)}).to_string();
+    forged.annotations = forged.annotations.with([("scoria.sh/statistic", entry.as_str())]);
+    world.reports.restore(&summary_of("a"), &[&forged], world.now);
+    world.until(2);
+    assert_eq!(world.entries().len(), 2);
 }
 
 #[test]

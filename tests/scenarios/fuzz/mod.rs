@@ -62,6 +62,7 @@ fn manifests(text: &str) -> bool {
         let options = Options { fault_retries: Some(0), ..Options::default() };
         let scheduler = Scheduler::new(&Conf::builtin(), &Library::stock(), options).unwrap();
         if let Ok(mut simulation) = Simulation::new(scheduler, input.objects, input.jobs) {
+            simulation.keep_job_reports();
             simulation.run(Some(jiff::SignedDuration::from_hours(24)), &mut |_| {});
             let faults = simulation.into_report().faults;
             assert!(faults.is_empty(), "{faults:?}");
