@@ -11,7 +11,7 @@ use crate::process::Inputs;
 use crate::workloads::{self, CHART_CONF, Format, NODES, Rule, job, node_name, requests};
 use crate::{RUNS, median, report};
 
-fn class(name: &str, value: i32) -> Value {
+pub fn class(name: &str, value: i32) -> Value {
     json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": name}, "value": value})
 }
 

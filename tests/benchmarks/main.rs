@@ -11,6 +11,7 @@ mod jobs;
 mod languages;
 mod latency;
 mod process;
+mod scale;
 mod topology;
 mod volumes;
 mod what_if;
@@ -41,6 +42,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("languages", languages::scaffolds),
     ("jobs", jobs::a_week),
     ("queue-tree", eviction::queue_tree),
+    ("scale", scale::growth),
     ("report", what_if::open_a_large_report),
     // These run in this process, so they come last: a child starts with its parent's peak memory.
     ("snapshot", what_if::load_a_snapshot),

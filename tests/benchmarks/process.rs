@@ -94,14 +94,12 @@ impl Inputs {
     }
 
     pub fn simulate_with(&self, conf: &str, flags: &[&OsStr]) -> Vec<Run> {
+        (0..RUNS).map(|_| self.simulate_once(conf, flags)).collect()
+    }
+
+    pub fn simulate_once(&self, conf: &str, flags: &[&OsStr]) -> Run {
         let conf = self.conf_file(conf);
-        (0..RUNS)
-            .map(|_| {
-                simulate(
-                    &[&[self.0.as_os_str(), "--conf".as_ref(), conf.as_os_str()], flags].concat(),
-                )
-            })
-            .collect()
+        simulate(&[&[self.0.as_os_str(), "--conf".as_ref(), conf.as_os_str()], flags].concat())
     }
 
     /// Pods per second, and peak MiB. All of `pods` must be placed.

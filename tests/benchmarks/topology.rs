@@ -9,10 +9,8 @@ use serde_json::{Value, json};
 
 use crate::hardware::{NPU, ascend_node, asking, device_gang, hyper_node};
 use crate::process::Inputs;
-use crate::workloads::{self, CHART_CONF, Format, GANGS, NODES, Rule, node_name};
+use crate::workloads::{self, CHART_CONF, DEFAULT_CONF, Format, GANGS, NODES, Rule, node_name};
 use crate::{components, report};
-
-const DEFAULT_CONF: &str = include_str!("../../host/src/ingest/conf/builtin.yaml");
 
 fn rate(work: &str, inputs: &Inputs, pods: usize) {
     let (rate, peak) = inputs.rate(DEFAULT_CONF, pods);

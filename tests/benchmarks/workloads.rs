@@ -2,6 +2,8 @@
 
 pub use scoria_scheduler::workloads::*;
 
+pub const DEFAULT_CONF: &str = include_str!("../../host/src/ingest/conf/builtin.yaml");
+
 /// The conf of Volcano's Helm chart.
 pub const CHART_CONF: &str = "
 actions: enqueue, allocate, backfill

@@ -50,8 +50,13 @@ pub fn node_name(index: usize) -> String {
 
 /// Eight-GPU nodes of three sizes and three GPU models, in five zones. One in fifty is tainted.
 pub fn nodes() -> impl Iterator<Item = Value> {
+    so_many_nodes(NODES)
+}
+
+/// Any number of such [`nodes`].
+pub fn so_many_nodes(count: usize) -> impl Iterator<Item = Value> {
     let mut random = random(1);
-    (0..NODES).map(move |index| {
+    (0..count).map(move |index| {
         let (cpu, memory) = [(96, 768), (128, 1024), (192, 2048)][random.random_range(0..3)];
         let room = json!({"cpu": cpu.to_string(), "memory": format!("{memory}Gi"), "nvidia.com/gpu": "8",
                           "ephemeral-storage": "3500Gi", "pods": "110"});
