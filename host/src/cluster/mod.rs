@@ -16,7 +16,6 @@ mod engine;
 mod events;
 mod evictor;
 mod hardware;
-mod locks;
 mod metrics;
 mod mirror;
 mod outbox;

@@ -3,8 +3,8 @@
 
 use jiff::Timestamp;
 
-use super::outbox::Call;
-use super::sources::{Key, Resource};
+use crate::cluster::outbox::Call;
+use crate::cluster::sources::{Key, Resource};
 use crate::ingest::objects::{Kind, Node};
 use crate::writers::Lock;
 

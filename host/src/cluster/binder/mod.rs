@@ -1,66 +1,33 @@
 //! Sees each decided bind through, until the pod's watch shows it or it is given up.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::hash::BuildHasher;
+mod bind;
+mod locks;
+
+use std::collections::{BTreeSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use foldhash::HashMap;
-use foldhash::fast::FixedState;
 use http::StatusCode;
-use jiff::Timestamp;
 use serde_json::Value;
 
 use super::api::{Failure, WRITE_TIME, back_off};
-use super::locks::Locking;
 use super::outbox::{Call, Purpose, Write};
-use super::sources::{Key, Resource};
+use super::sources::Key;
 use crate::actions::{Placement, Scheduler};
-use crate::ingest::objects::{HostPort, Kind, Node, Text};
-use crate::snapshot::{NodeId, Picks, PodId, Snapshot};
-use crate::writers::{Clocks, Handshake, handshakes};
+use crate::snapshot::{NodeId, PodId, Snapshot};
+use crate::writers::{Clocks, handshakes};
+use bind::{Bind, LOCK_REST, Step, pod_path};
 
 const LONGEST_REST: Duration = Duration::from_secs(10);
 /// The watch normally settles a conflict long before this.
 const CONFLICT_REST: Duration = Duration::from_secs(1);
-/// How often a bind looks whether its node's lock has come free.
-const LOCK_REST: Duration = Duration::from_millis(50);
-/// After this many refusals, about half a minute, the pod is placed afresh.
-const MOST_REFUSALS: u32 = 10;
 
 /// One decided bind. Pod ids are reused, and tickets are not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ticket {
     serial: u64,
     pub pod: PodId,
-}
-
-struct Bind {
-    ticket: Ticket,
-    uid: Text,
-    node: NodeId,
-    /// The node's [`shape`] when the bind was decided.
-    shape: Option<u64>,
-    picks: Picks,
-    handshake: Option<Box<Handshake>>,
-    locking: Option<Box<Locking>>,
-    labelling: Option<Call>,
-    /// [`Binder::strangers`] when the filters last passed it.
-    strangers: u64,
-    attempts: u32,
-    refusals: u32,
-    /// An attempt may have succeeded unseen. From this moment on, a read of the pod can tell.
-    doubt: Option<Instant>,
-}
-
-/// What a bind needs next.
-enum Step {
-    Send,
-    Lock,
-    Rest(Instant),
-    /// Learn whether an earlier attempt succeeded, before its room is freed.
-    Check,
-    GiveUp,
 }
 
 #[derive(Default)]
@@ -83,36 +50,11 @@ pub struct Binder {
 
 impl Binder {
     pub fn add(&mut self, snapshot: &Snapshot, placements: &[Placement]) {
-        let issue = |(&Placement { pod, node, picks, .. }, mut handshake): (
-            &Placement,
-            Option<Box<Handshake>>,
-        )| {
+        let issue = |(placement, handshake): (&Placement, _)| {
             self.issued += 1;
-            let ticket = Ticket { serial: self.issued, pod };
-            let uid = snapshot.pods[pod].object.meta.uid.clone();
-            let shape = shape(snapshot, node);
-            let lock = handshake.as_mut().and_then(|own| own.lock.take());
-            let locking =
-                lock.map(|lock| Box::new(Locking::new(lock, &snapshot.nodes.table[node].name)));
-            let labels = handshake.as_mut().map(|own| std::mem::take(&mut own.labels));
-            let labelling = labels
-                .filter(|labels| !labels.is_empty())
-                .map(|labels| label(pod_path(snapshot, pod), uid.clone(), labels));
-            let bind = Bind {
-                ticket,
-                uid,
-                node,
-                shape,
-                picks,
-                handshake,
-                locking,
-                labelling,
-                strangers: self.strangers,
-                attempts: 0,
-                refusals: 0,
-                doubt: None,
-            };
-            self.binds.insert(pod, bind);
+            let ticket = Ticket { serial: self.issued, pod: placement.pod };
+            let bind = Bind::new(snapshot, ticket, placement, handshake, self.strangers);
+            self.binds.insert(ticket.pod, bind);
             ticket
         };
         let tickets = placements.iter().zip(handshakes(snapshot, placements)).map(issue).collect();
@@ -331,113 +273,4 @@ impl Binder {
     fn bind(&mut self, ticket: Ticket) -> Option<&mut Bind> {
         self.binds.get_mut(&ticket.pod).filter(|bind| bind.ticket == ticket)
     }
-}
-
-impl Bind {
-    fn step(&mut self, scheduler: &mut Scheduler, strangers: u64, now: Instant) -> Step {
-        if self.refusals < MOST_REFUSALS && self.passes(scheduler, strangers) {
-            let node = scheduler.snapshot().nodes.table[self.node].object.as_ref();
-            return match self.locking.as_ref().filter(|locking| !locking.is_held) {
-                None => Step::Send,
-                Some(locking) if node.is_some_and(|node| locking.seems_open(node)) => Step::Lock,
-                Some(_) => Step::Rest(now + LOCK_REST),
-            };
-        }
-        match self.doubt {
-            Some(until) if until > now => Step::Rest(until),
-            Some(_) => Step::Check,
-            None => Step::GiveUp,
-        }
-    }
-
-    /// Another's pod can break a rule between pods from any node of its domain, so after one has
-    /// come, the filters are asked again.
-    fn passes(&mut self, scheduler: &mut Scheduler, strangers: u64) -> bool {
-        let passes = self.fits(scheduler.snapshot())
-            && (self.strangers == strangers
-                || scheduler.still_fits(&[(self.ticket.pod, self.node)]));
-        self.strangers = if passes { strangers } else { self.strangers };
-        passes
-    }
-
-    /// The pod is already counted on its node, with whatever other schedulers have put there.
-    fn fits(&self, snapshot: &Snapshot) -> bool {
-        let (pod, node) = (&snapshot.pods[self.ticket.pod], &snapshot.nodes.table[self.node]);
-        let spec = &pod.object.spec;
-        // Room that is kept for pending pods comes after this one's.
-        let kept = |port| {
-            node.claimants
-                .iter()
-                .map(|other| clashes(port, &snapshot.pods[*other].object.spec.host_ports))
-                .sum::<usize>()
-        };
-        let is_taken =
-            |port| clashes(port, &node.ports) > clashes(port, &spec.host_ports) + kept(port);
-        shape(snapshot, self.node) == self.shape
-            && pod
-                .request
-                .iter()
-                .all(|(resource, _)| node.free(resource) + node.claimed.get(resource) >= 0)
-            && !spec.host_ports.iter().any(is_taken)
-            && snapshot.has_its_devices(self.ticket.pod, self.node, self.picks)
-    }
-
-    fn attempt(&mut self, snapshot: &Snapshot, clocks: &mut Clocks) -> Write {
-        self.attempts += 1;
-        let name = &snapshot.pods[self.ticket.pod].object.meta.name;
-        let mut binding = serde_json::json!({
-            "apiVersion": "v1",
-            "kind": "Binding",
-            // Without the UID, a new pod of the same name would be bound.
-            "metadata": {"name": name, "uid": self.uid},
-            "target": {"kind": "Node", "name": snapshot.nodes.table[self.node].name},
-        });
-        // The server copies these to the pod as it sets the node.
-        if let Some(handshake) = &mut self.handshake {
-            clocks.stamp(handshake, self.node, Timestamp::now());
-            binding["metadata"]["annotations"] = serde_json::json!(handshake.annotations);
-        }
-        let path = pod_path(snapshot, self.ticket.pod) + "/binding";
-        let call = Call::Post(path, binding.to_string().into());
-        Write { purpose: Purpose::Bind(self.ticket), call }
-    }
-}
-
-/// A bind carries no labels. They go through the status, which is all that Scoria may update.
-fn label(path: String, uid: Text, labels: BTreeMap<Text, Text>) -> Call {
-    let edit = move |pod: &mut Value| {
-        for (key, value) in &labels {
-            pod["metadata"]["labels"][key.as_str()] = value.as_str().into();
-        }
-        pod["metadata"]["uid"] == *uid
-    };
-    Call::EditStatus(path, Box::new(edit))
-}
-
-fn pod_path(snapshot: &Snapshot, pod: PodId) -> String {
-    Resource::of(Kind::Pod).path(&Key::of(&snapshot.pods[pod].object.meta))
-}
-
-/// A digest of what filters read of a node, besides its room; `None` if the node is gone.
-fn shape(snapshot: &Snapshot, node: NodeId) -> Option<u64> {
-    let entry = &snapshot.nodes.table[node];
-    let Node { meta, taints, cordoned, unready, .. } = entry.object.as_ref()?;
-    let ports: Vec<_> = entry.pools.iter().map(|own| own.pool.connected).collect();
-    Some(FixedState::default().hash_one((
-        &meta.uid,
-        &meta.labels,
-        taints,
-        cordoned,
-        unready,
-        ports,
-    )))
-}
-
-fn clashes(port: &HostPort, among: &[HostPort]) -> usize {
-    let clashes = |other: &&HostPort| {
-        let is_wildcard = port.address == "0.0.0.0" || other.address == "0.0.0.0";
-        (port.port, port.protocol) == (other.port, other.protocol)
-            && (is_wildcard || port.address == other.address)
-    };
-    among.iter().filter(clashes).count()
 }
