@@ -91,7 +91,6 @@ impl Filter for Predicates {
                 Check::new("node affinity", |_, pod, nodes| node_checks::affinity(pod, nodes)),
             ),
             (self.taints, Check::new("taints", |_, pod, nodes| node_checks::taints(pod, nodes))),
-            (None, Check::new("pod count", |_, _, nodes| node_checks::pod_count(nodes))),
             (self.ports, Check::new("ports", |_, pod, nodes| node_checks::ports(pod, nodes))),
             (
                 self.topology_spread,

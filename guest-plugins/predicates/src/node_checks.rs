@@ -1,7 +1,7 @@
 //! The checks that look at one node at a time.
 
 use scoria_sdk::rules::{NodeMatcher, barring_taint, tolerates};
-use scoria_sdk::{Nodes, Pod, Reason, Resource, Taint, TaintEffect, Verdicts};
+use scoria_sdk::{Nodes, Pod, Reason, Taint, TaintEffect, Verdicts};
 
 pub fn cordon(pod: &Pod, nodes: &Nodes) -> Verdicts {
     let key = "node.kubernetes.io/unschedulable".into();
@@ -33,12 +33,6 @@ pub fn taints(pod: &Pod, nodes: &Nodes) -> Verdicts {
         }
         None => Ok(()),
     })
-}
-
-pub fn pod_count(nodes: &Nodes) -> Verdicts {
-    let (pods, limit) = (nodes.requested(Resource::PODS), nodes.allocatable(Resource::PODS));
-    let reason = Reason::resolvable("node(s) pod number exceeded");
-    Verdicts::pass().refuse_if(nodes, reason, |node| pods.at(node) >= limit.at(node))
 }
 
 pub fn ports(pod: &Pod, nodes: &Nodes) -> Verdicts {

@@ -52,7 +52,6 @@ fn flags_turn_checks_off_and_others_get_notes() {
         "cordon",
         "node affinity",
         "taints",
-        "pod count",
         "ports",
         "topology spread",
         "pod affinity",
@@ -64,7 +63,7 @@ fn flags_turn_checks_off_and_others_get_notes() {
         r#"{"predicate.PodAffinityEnable": "false", "predicate.NodePortsEnable": true,
             "volumebinding.shape": [{"utilization": 0, "score": 10}]}"#,
     );
-    assert_eq!(harness.checks(), [&all[..6], &all[7..]].concat());
+    assert_eq!(harness.checks(), [&all[..5], &all[6..]].concat());
     assert_eq!(
         harness.notes(),
         ["`volumebinding.shape` has no effect: nodes are not scored by their storage"]
@@ -150,19 +149,6 @@ fn a_taint_is_named_and_needs_a_matching_toleration() {
         "a1 b1 bare"
     );
     assert_eq!(passing(&harness, pod().tolerate("", None, None)), "a1 a2 b1 bare");
-}
-
-#[test]
-fn the_pod_count_follows_placements_and_reads_nothing_of_the_pod() {
-    let harness = zones();
-    harness.add(TestNode::new("bare").allocatable("pods", 1.0)).add(pod());
-    assert_eq!(harness.check("pod count", "p").values[3], Ok(()));
-    let answer = harness.add(web("w").on("bare")).check("pod count", "p");
-    assert_eq!(
-        (&answer.values[3], answer.reach),
-        (&resolvable("node(s) pod number exceeded"), Reach::Local(0))
-    );
-    assert_eq!(harness.reads(), ["nodes.usage_changes", "nodes.revision"]);
 }
 
 #[test]

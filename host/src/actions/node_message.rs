@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::bounds::Room;
 use super::domain_message::{MOST_SHOWN, device_map};
 use crate::policy::{NodeCount, NodeReport};
-use crate::snapshot::{PodId, Snapshot};
+use crate::snapshot::{PODS, PodId, Snapshot};
 
 /// A pod that found no node.
 #[derive(Debug)]
@@ -54,7 +54,10 @@ impl NodeShortage {
             if count > 0 {
                 counts.push(NodeCount {
                     plugin: None,
-                    reason: format!("Insufficient {name}"),
+                    reason: match resource {
+                        PODS => "node(s) pod number exceeded".into(),
+                        _ => format!("Insufficient {name}"),
+                    },
                     count,
                 });
             }

@@ -97,6 +97,9 @@ impl Simulation {
     ) -> Result<Self, FieldError> {
         let script = Script::new(objects, jobs)?;
         let snapshot = scheduler.snapshot_mut();
+        let pods = script.requests().map(|(_, count)| count as usize).sum();
+        snapshot.pods.reserve(pods);
+        snapshot.jobs.reserve(script.groups());
         let mut queue = Queue::named("default");
         queue.meta.created = Some(script.start);
         snapshot.apply(Object::Queue(queue));
@@ -113,7 +116,7 @@ impl Simulation {
             now: script.start,
             script,
             timers: BinaryHeap::new(),
-            pods: Vec::new(),
+            pods: Vec::with_capacity(pods),
             pod_keys: Vec::new(),
             jobs: Vec::new(),
             job_keys: HashMap::default(),

@@ -1,6 +1,7 @@
 //! The input as a list of changes in time, whose order does not depend on the input's.
 
 use jiff::{SignedDuration, Timestamp};
+use rayon::prelude::*;
 
 use crate::ingest::job::Job;
 use crate::ingest::manifest::FieldError;
@@ -131,6 +132,12 @@ impl Script {
         of_pods.chain(tasks.map(|task| (&task.spec.requests, task.replicas)))
     }
 
+    /// How many PodGroups and Jobs are yet to appear.
+    pub fn groups(&self) -> usize {
+        let groups = self.objects.iter().flatten().filter(|own| own.kind() == Kind::PodGroup);
+        groups.count() + self.jobs.len()
+    }
+
     /// When the next change is due.
     pub fn next_time(&self) -> Option<Timestamp> {
         self.steps.last().map(|(offset, _)| after(self.start, *offset))
@@ -164,7 +171,7 @@ impl Script {
 /// In reverse order of time. Within an instant removals come first, and then kind and name decide.
 fn steps(versions: &[Version]) -> Vec<(SignedDuration, Step)> {
     let mut sorted: Vec<&Version> = versions.iter().collect();
-    sorted.sort_by(|a, b| a.name.cmp(&b.name).then(a.submit_at.cmp(&b.submit_at)));
+    sorted.par_sort_by(|a, b| a.name.cmp(&b.name).then(a.submit_at.cmp(&b.submit_at)));
     let (mut steps, mut removals) = (Vec::with_capacity(sorted.len()), Vec::new());
     for (at, &&Version { name, position, submit_at, timing }) in sorted.iter().enumerate().rev() {
         let next = sorted.get(at + 1).filter(|next| next.name == name);

@@ -13,7 +13,13 @@ pub struct TextMap {
 impl TextMap {
     /// The value under `key`.
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.iter().find(|(own, _)| *own == key).map(|(_, value)| value)
+        // As bytes, since checking each slice's boundaries would cost more than the comparisons.
+        let mut start = 0;
+        let &[key_end, value_end] = self.ends.iter().find(|&&[key_end, value_end]| {
+            let own = std::mem::replace(&mut start, value_end) as usize..key_end as usize;
+            own.len() == key.len() && self.text.as_bytes()[own] == *key.as_bytes()
+        })?;
+        Some(&self.text[key_end as usize..value_end as usize])
     }
 
     /// Keys and values, in order of key.
