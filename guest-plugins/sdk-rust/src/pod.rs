@@ -1,6 +1,6 @@
 //! A pod, as one hook call sees it.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 use crate::host::{peers, pods};
 use crate::lazy_map::LazyMap;
@@ -40,12 +40,25 @@ struct Details {
     spread_constraints: OnceCell<Vec<SpreadConstraint>>,
     job: OnceCell<Job>,
     queue: OnceCell<Queue>,
+    /// Those of an earlier pod of the batch, with what has been read of them.
+    earlier_job: Cell<Option<Job>>,
+    earlier_queue: Cell<Option<Queue>>,
 }
 
 impl Pod {
     pub(crate) fn new(id: u32) -> Self {
         let (requests, padded_requests, priority, details) = Default::default();
         Self { id, requests, padded_requests, priority, details }
+    }
+
+    /// Becomes the next pod of a batch. Neighbours mostly share a job or a queue, which is then read once.
+    pub(crate) fn advance(&mut self, id: u32) -> &Self {
+        if let Some(old) = std::mem::replace(self, Self::new(id)).details.into_inner() {
+            let Details { job, queue, earlier_job, earlier_queue, .. } = *old;
+            self.details().earlier_job.set(job.into_inner().or(earlier_job.take()));
+            self.details().earlier_queue.set(queue.into_inner().or(earlier_queue.take()));
+        }
+        self
     }
 
     /// Tells it from other pods, within one call. A filter or a score must not go by it.
@@ -159,12 +172,18 @@ impl Pod {
 
     /// Its job.
     pub fn job(&self) -> &Job {
-        self.details().job.get_or_init(|| Job::new(pods::job(self.id)))
+        self.details().job.get_or_init(|| {
+            let (id, earlier) = (pods::job(self.id), self.details().earlier_job.take());
+            earlier.filter(|job| job.id == id).unwrap_or_else(|| Job::new(id))
+        })
     }
 
     /// Its job's queue. Unlike `job().queue()`, this lets the queue's jobs share an answer.
     pub fn queue(&self) -> &Queue {
-        self.details().queue.get_or_init(|| Queue::new(pods::queue(self.id)))
+        self.details().queue.get_or_init(|| {
+            let (id, earlier) = (pods::queue(self.id), self.details().earlier_queue.take());
+            earlier.filter(|queue| queue.id == id).unwrap_or_else(|| Queue::new(id))
+        })
     }
 
     /// When it started, or else was given its node, in seconds since the Unix epoch.

@@ -38,7 +38,8 @@ impl<P: Exported + Evict> wit::Guest for Exports<P> {
         Self::with(|instance| {
             let plugin = instance.begin_call();
             let eviction = Eviction { purpose, whole_gangs, asker: Job::new(asker) };
-            candidates.into_iter().map(|pod| plugin.stance(&eviction, &Pod::new(pod))).collect()
+            let mut pod = Pod::new(0);
+            candidates.into_iter().map(|id| plugin.stance(&eviction, pod.advance(id))).collect()
         })
     }
 }

@@ -42,7 +42,7 @@ pub trait Order: Plugin {
     }
 }
 
-fn keys<P: Exported, T>(items: Vec<T>, key: impl Fn(&P, T) -> Key) -> Option<wit::Keys> {
+fn keys<P: Exported, T>(items: Vec<T>, mut key: impl FnMut(&P, T) -> Key) -> Option<wit::Keys> {
     Exports::<P>::with(|instance| {
         let plugin = instance.begin_call();
         let mut keys = wit::Keys {
@@ -84,7 +84,7 @@ impl<P: Exported + Order> wit::Guest for Exports<P> {
     }
 
     fn victim_keys(asker: u32, pods: Vec<u32>) -> Option<wit::Keys> {
-        let asker = Job::new(asker);
-        keys(pods, |plugin: &P, pod| plugin.victim_key(&asker, &Pod::new(pod)))
+        let (asker, mut pod) = (Job::new(asker), Pod::new(0));
+        keys(pods, |plugin: &P, id| plugin.victim_key(&asker, pod.advance(id)))
     }
 }

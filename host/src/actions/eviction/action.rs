@@ -115,7 +115,8 @@ impl Scheduler {
                 }
                 return Ok(evicts);
             }
-            if current || std::mem::replace(&mut afresh, true) {
+            let is_final = current || !self.prospects.effort.is_left(self.snapshot.now);
+            if is_final || std::mem::replace(&mut afresh, true) {
                 let hopeful = Hopeful {
                     request: self.snapshot.least_request(pods.iter().copied()),
                     was_close: plan.was_close,

@@ -8,6 +8,7 @@ mod action;
 mod admission;
 mod areas;
 mod choice;
+mod effort;
 mod offers;
 mod planner;
 mod prospects;

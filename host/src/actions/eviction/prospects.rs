@@ -1,7 +1,7 @@
 //! What plugins offer to each kind of asker, kept current node by node, with the jobs that wait for
 //! more to be offered.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Scope;
+use super::effort::Effort;
 use super::offers::{Level, Offer, Offers};
 use crate::actions::{Scheduler, edit};
 use crate::ingest::conf::Action;
@@ -21,6 +22,11 @@ use crate::snapshot::{Amounts, JobId, News, NodeId, PODS, PodId, Snapshot, Stamp
 const SURVEY_DELAY: SignedDuration = SignedDuration::from_mins(1);
 /// How many prospects are kept although no job waits on them.
 const MOST_IDLE: usize = 16;
+/// Up to so many in all, one that was used in the last minute is kept too: its jobs may be awake.
+const MOST_RECENT: usize = 256;
+/// Past so many prospects, askers that differ only in their amounts share one. That can miss a
+/// victim, but takes no wrong one, since each is judged again for the job that takes it.
+const MOST_EXACT: usize = 16;
 /// How many distinct protections a prospect remembers for explanations.
 const MOST_PROTECTIONS: usize = 6;
 
@@ -48,6 +54,7 @@ pub struct Prospect {
     /// The count of committed changes at the last survey of all nodes. `None` if one must be made.
     surveyed: Option<u64>,
     next_survey: Option<Timestamp>,
+    used_at: Timestamp,
 }
 
 #[derive(Default)]
@@ -60,13 +67,14 @@ pub struct Prospects {
     changes: u64,
     /// The same, when hopeful jobs were last looked after.
     reviewed: u64,
+    pub(super) effort: Effort,
 }
 
 impl Prospects {
     pub fn hear(&mut self, news: &News, now: Timestamp) {
         if news.upheaval {
             // Every job that waits here is woken by it.
-            *self = Self { detail: self.detail, ..Self::default() };
+            *self = Self { detail: self.detail, effort: self.effort, ..Self::default() };
         }
         news.jobs.iter().for_each(|job| self.forget(*job));
         self.changes += 1;
@@ -83,7 +91,7 @@ impl Prospects {
 
     pub fn next_survey(&self) -> Option<Timestamp> {
         let awaited = self.by_cohort.values().filter(|prospect| !prospect.hopefuls.is_empty());
-        awaited.filter_map(|prospect| prospect.next_survey).min()
+        Some(awaited.filter_map(|prospect| prospect.next_survey).min()?.max(self.effort.0))
     }
 
     pub(super) fn wait(&mut self, cohort: Cohort, job: JobId, hopeful: Hopeful) {
@@ -223,7 +231,19 @@ impl Scheduler {
                 );
             }
             let amounts = job.allocated.iter().chain(job.pending.iter()).chain(job.unmet_minimum());
-            cohort.extend(amounts.flat_map(|(resource, value)| [resource.0.into(), value]));
+            let mut resources = BTreeSet::new();
+            for (resource, value) in amounts {
+                cohort.extend([resource.0.into(), value]);
+                resources.extend((value > 0).then_some(i128::from(resource.0)));
+            }
+            let known = &self.prospects.by_cohort;
+            if known.len() >= MOST_EXACT && !known.contains_key(&cohort) {
+                // No minimum is negative, so it is no exact cohort.
+                cohort.splice(
+                    3..,
+                    [-1, (job.counts.pending > 0).into()].into_iter().chain(resources),
+                );
+            }
         }
         cohort
     }
@@ -267,6 +287,8 @@ impl Scheduler {
         asker: JobId,
         afresh: bool,
     ) -> Result<(Cohort, Rc<Offers>, bool), Fault> {
+        let now = self.snapshot.now;
+        let afresh = afresh && self.prospects.effort.is_left(now);
         loop {
             let cohort = self.cohort(scope, asker);
             let known = self.prospects.by_cohort.remove(&cohort);
@@ -280,17 +302,22 @@ impl Scheduler {
                     stamp: 0,
                     surveyed: None,
                     next_survey: None,
+                    used_at: now,
                 }
             });
             let changes = self.prospects.changes;
+            prospect.used_at = now;
             prospect.surveyed =
                 prospect.surveyed.filter(|surveyed| !afresh || *surveyed == changes);
             let woken = self.refresh(&mut prospect, asker);
             let found =
                 (cohort.clone(), Rc::clone(&prospect.offers), prospect.surveyed == Some(changes));
             let prospects = &mut self.prospects.by_cohort;
-            if prospects.len() >= MOST_IDLE + self.prospects.cohorts.len() {
-                prospects.retain(|_, prospect| !prospect.hopefuls.is_empty());
+            if let count @ MOST_IDLE.. = prospects.len() {
+                prospects.retain(|_, own| {
+                    let is_recent = now.duration_since(own.used_at) < SURVEY_DELAY;
+                    !own.hopefuls.is_empty() || (is_recent && count < MOST_RECENT)
+                });
             }
             prospects.insert(cohort, prospect);
             woken?.into_iter().filter(|job| *job != asker).for_each(|job| self.renew_hope(job));
@@ -310,7 +337,8 @@ impl Scheduler {
     /// Brings a prospect up to date, and returns the hopeful jobs for which it has improved.
     fn refresh(&mut self, prospect: &mut Prospect, asker: JobId) -> Result<Vec<JobId>, Fault> {
         let (nodes, now) = (&self.snapshot.nodes, self.snapshot.now);
-        let is_due = prospect.next_survey.is_some_and(|moment| moment <= now);
+        let is_due = prospect.next_survey.is_some_and(|moment| moment <= now)
+            && self.prospects.effort.is_left(now);
         let touched = nodes
             .usage_trail
             .since(prospect.stamp)
@@ -324,6 +352,7 @@ impl Scheduler {
         touched.sort_unstable();
         touched.dedup();
         if whole {
+            self.prospects.effort.spend(nodes.capacity.requested.get(PODS) as i32, now);
             prospect.protections.clear();
             (prospect.surveyed, prospect.next_survey) = (None, None);
         }
@@ -359,7 +388,9 @@ impl Scheduler {
         self.prospects.reviewed = self.prospects.changes;
         let mut woken = Vec::new();
         let mut prospects = std::mem::take(&mut self.prospects.by_cohort);
-        for prospect in prospects.values_mut() {
+        let mut longest_due_first = Vec::from_iter(prospects.values_mut());
+        longest_due_first.sort_by_key(|prospect| prospect.next_survey);
+        for prospect in longest_due_first {
             let Some(&asker) = prospect.hopefuls.keys().next() else { continue };
             // After a fault each job asks for itself, so that only one that provokes it is held.
             let improved = self.refresh(prospect, asker);
