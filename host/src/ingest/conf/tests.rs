@@ -11,14 +11,15 @@ fn refusal(text: &str) -> String {
 }
 
 #[test]
-fn the_builtin_conf_is_the_charts() {
+fn the_builtin_conf_extends_the_charts() {
     let conf = Conf::builtin();
     assert_eq!(conf.actions, [Action::Enqueue, Action::Allocate, Action::Backfill]);
     let names = |tier: &[PluginEntry]| tier.iter().map(|p| &*p.name).collect::<Vec<_>>().join(" ");
     assert_eq!(names(&conf.tiers[0]), "priority gang conformance");
     assert_eq!(
         names(&conf.tiers[1]),
-        "overcommit drf predicates proportion nodeorder binpack reserve"
+        "overcommit drf predicates proportion nodeorder binpack reserve \
+         ascend deviceshare numa-aware defrag network-topology-aware"
     );
     assert_eq!(conf.tiers[0][1].disabled, [Flag::Preemptable]);
     assert!(conf.notes.is_empty());
