@@ -12,14 +12,19 @@ import (
 )
 
 func init() {
-	devices.Register(func(_ *scoria.Pod, _ string, _ wit.Ask, _ []wit.Shape, pools []wit.Pool) types.Option[wit.Answer] {
-		var answer wit.Answer
-		for _, pool := range pools {
-			last := uint64(1) << bits.Len64(pool.Offered) >> 1
-			answer.Picks = append(answer.Picks, wit.MakePickChosen(wit.Choice{Devices: last}))
-		}
-		return types.Some(answer)
+	scoria.Plugin("network", "0.1.0", struct{}{}, func(struct{}, *scoria.Setup) error {
+		devices.Register(chooseLast)
+		return nil
 	})
+}
+
+func chooseLast(_ *scoria.Pod, _ string, _ wit.Ask, _ []wit.Shape, pools []wit.Pool) types.Option[wit.Answer] {
+	var answer wit.Answer
+	for _, pool := range pools {
+		last := uint64(1) << bits.Len64(pool.Offered) >> 1
+		answer.Picks = append(answer.Picks, wit.MakePickChosen(wit.Choice{Devices: last}))
+	}
+	return types.Some(answer)
 }
 
 func main() {}
