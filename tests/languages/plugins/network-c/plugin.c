@@ -14,7 +14,8 @@ bool scoria_choose_devices(scoria_pod pod, scoria_resource resource,
   answer->picks.len = pools->len;
   for (size_t at = 0; at < pools->len; at++) {
     uint64_t offered = pools->ptr[at].offered;
-    answer->picks.ptr[at].val.chosen.devices = offered ? 1ULL << (63 - __builtin_clzll(offered)) : 0;
+    answer->picks.ptr[at].val.chosen.devices =
+        offered ? 1ULL << (63 - __builtin_clzll(offered)) : 0;
   }
   return true;
 }
