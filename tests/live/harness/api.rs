@@ -1,6 +1,7 @@
 //! A blocking client that speaks plain JSON.
 
 use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
 use futures::{AsyncBufReadExt, StreamExt, stream};
 use http::{Method, Request, StatusCode};
@@ -99,9 +100,24 @@ impl Api {
         })
     }
 
+    /// Admission learns of a new PriorityClass by a watch, so a pod that names one is sent again.
+    async fn exchange(&self, method: Method, path: &str, body: &Value) -> (StatusCode, Value) {
+        let give_up = Instant::now() + Duration::from_secs(5);
+        loop {
+            let (status, answer) = self.exchange_once(method.clone(), path, body).await;
+            let is_early = answer["message"]
+                .as_str()
+                .is_some_and(|text| text.contains("no PriorityClass with name"));
+            if !is_early || Instant::now() > give_up {
+                return (status, answer);
+            }
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    }
+
     /// The status and body of the answer. A body that is no JSON comes as a string, and so does
     /// a failure to connect, with status 502.
-    async fn exchange(&self, method: Method, path: &str, body: &Value) -> (StatusCode, Value) {
+    async fn exchange_once(&self, method: Method, path: &str, body: &Value) -> (StatusCode, Value) {
         let format = if method == Method::PATCH { "merge-patch+json" } else { "json" };
         let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
         let request = Request::builder().method(method).uri(path);
