@@ -305,3 +305,16 @@ fn jobs_that_differ_only_in_size_share_one_survey_for_victims() {
     };
     assert!(calls(40) < calls(2) + 10, "{} calls, against {}", calls(40), calls(2));
 }
+
+#[test]
+fn askers_of_many_sizes_share_surveys_and_each_takes_only_what_it_needs() {
+    // Forty sizes, from 1 to 40 cpus, are more than get a survey each. They come to half the cluster.
+    let setting = [usual_conf("reclaim"), cluster(&[1640]), queue("a", ""), queue("b", "")];
+    let askers = (1..=40).map(|cpu| workload(&format!("b{cpu}"), 1, cpu).queue("b").at(10));
+    let hogs = (0..20).map(|index| workload(&format!("a{index}"), 1, 82).queue("a"));
+    in_both_forms(&setting, &Vec::from_iter(hogs.chain(askers)), |report| {
+        assert_eq!(report.evicted().len(), 10);
+        let waiting = (1..=40).filter(|cpu| report.running([&format!("b{cpu}")]) == [0]);
+        assert_eq!(Vec::from_iter(waiting), [0; 0]);
+    });
+}
