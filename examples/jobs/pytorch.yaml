@@ -12,7 +12,6 @@ spec:
   policies:
     - events: [PodFailed, PodEvicted]
       action: RestartJob
-  ttlSecondsAfterFinished: 86400
   tasks:
     - name: master
       replicas: 1
