@@ -123,7 +123,7 @@ impl Controllers {
             }
             Kind::PodGroup => {
                 self.jobs.observe_group(snapshot, key, object.map(Object::meta));
-                self.plain.observe_group(key);
+                self.plain.observe_group(snapshot, key);
                 self.queues.stir();
             }
             Kind::Queue => self.queues.stir(),

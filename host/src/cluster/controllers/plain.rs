@@ -40,6 +40,8 @@ pub struct Plain {
     /// With whether it has been asked for again meanwhile.
     in_flight: HashMap<Chore, bool>,
     failed: VecDeque<(Instant, Chore)>,
+    /// The backlog's length after it was last pruned.
+    pruned_to: usize,
 }
 
 fn is_lone(snapshot: &Snapshot, pod: &Pod) -> bool {
@@ -54,15 +56,28 @@ impl Plain {
     /// Takes in a pod that has changed or gone.
     pub fn observe_pod(&mut self, snapshot: &Snapshot, pod: &Pod) {
         if is_lone(snapshot, pod) {
+            self.prune(snapshot);
             self.add(Chore::Pod(Key::of(&pod.meta)));
         } else if let Some(name) = pod.group_name() {
-            self.observe_group(&Key::new(&pod.meta.namespace, name));
+            self.observe_group(snapshot, &Key::new(&pod.meta.namespace, name));
         }
     }
 
-    pub fn observe_group(&mut self, key: &Key) {
+    pub fn observe_group(&mut self, snapshot: &Snapshot, key: &Key) {
         if key.name.starts_with(plain::PREFIX) {
+            self.prune(snapshot);
             self.add(Chore::Group(key.clone()));
+        }
+    }
+
+    /// A standby does no chores, so those of objects that have gone would pile up.
+    fn prune(&mut self, snapshot: &Snapshot) {
+        if self.backlog.len() > 2 * self.pruned_to {
+            self.backlog.retain(|chore| match chore {
+                Chore::Pod(key) => snapshot.find_pod(&key.namespace, &key.name).is_some(),
+                Chore::Group(key) => snapshot.find_job(&key.namespace, &key.name).is_some(),
+            });
+            self.pruned_to = self.backlog.len();
         }
     }
 
@@ -162,4 +177,31 @@ fn tend(snapshot: &Snapshot, key: &Key) -> Option<Call> {
             _ => Ok(()),
         }
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::ingest::manifest::parse_unshared;
+    use crate::ingest::objects::Object;
+
+    #[test]
+    fn a_standby_keeps_the_chores_of_what_exists_and_few_others() {
+        let (mut plain, mut snapshot) = (Plain::default(), Snapshot::default());
+        for index in 0..100 {
+            let json = json!({"metadata": {"name": index.to_string()},
+                              "spec": {"schedulerName": "volcano", "containers": [{"name": "c"}]}});
+            let object = parse_unshared(Kind::Pod, json.to_string().as_bytes()).unwrap();
+            let Object::Pod(pod) = &object else { panic!("a pod") };
+            plain.observe_pod(&snapshot, pod);
+            if index == 0 {
+                snapshot.apply(object);
+            }
+            plain.observe_group(&snapshot, &Key::new("default", &format!("podgroup-{index}")));
+        }
+        assert!(plain.backlog.len() <= 3);
+        assert!(plain.backlog.contains(&Chore::Pod(Key::new("default", "0"))));
+    }
 }

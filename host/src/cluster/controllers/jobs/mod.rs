@@ -64,10 +64,21 @@ impl Jobs {
         Some(estate)
     }
 
+    /// Takes something away from a Job. A standby reviews nothing, so what leaves no trace goes here.
+    fn take_from(&mut self, uid: Option<Text>, take: impl FnOnce(&mut Estate)) {
+        let Some(estate) = self.known(uid) else { return };
+        take(estate);
+        if estate.is_settled() && estate.alarm.is_none() && estate.starting.is_none() {
+            let uid = estate.uid.clone();
+            self.estates.remove(&uid);
+            self.stirred.remove(&uid);
+        }
+    }
+
     pub fn post(&mut self, key: Key, posting: Option<Posting>) {
         let uid = posting.as_ref().map(|posting| posting.stamp.uid.clone());
         let former = self.by_name.remove(&key).filter(|former| Some(former) != uid.as_ref());
-        self.known(former).into_iter().for_each(Estate::orphan);
+        self.take_from(former, Estate::orphan);
         if let Some((uid, posting)) = uid.zip(posting) {
             self.by_name.insert(key.clone(), uid.clone());
             self.estate((uid, key)).post(posting);
@@ -78,7 +89,7 @@ impl Jobs {
     pub fn observe_pod(&mut self, key: &Key, vitals: Option<Vitals>) {
         let uid = vitals.as_ref().map(|vitals| &vitals.owner.0);
         let former = self.by_pod.remove(key).filter(|former| Some(former) != uid);
-        self.known(former).into_iter().for_each(|estate| estate.observe_pod(&key.name, None));
+        self.take_from(former, |estate| estate.observe_pod(&key.name, None));
         if let Some(vitals) = vitals {
             self.by_pod.insert(key.clone(), vitals.owner.0.clone());
             self.estate(vitals.owner.clone()).observe_pod(&key.name, Some(vitals));
@@ -89,9 +100,8 @@ impl Jobs {
     pub fn observe_group(&mut self, snapshot: &Snapshot, key: &Key, meta: Option<&Meta>) {
         let former = snapshot.find_job(&key.namespace, &key.name);
         let former = former.and_then(|id| owner(&snapshot.jobs[id].group.as_ref()?.meta));
-        if let Some(estate) = self.known(former.map(|(uid, _)| uid)) {
-            estate.groups.retain(|name| *name != key.name);
-        }
+        let leave = |estate: &mut Estate| estate.groups.retain(|name| *name != key.name);
+        self.take_from(former.map(|(uid, _)| uid), leave);
         if let Some(job) = meta.filter(|meta| !meta.deleting).and_then(owner) {
             self.estate(job).groups.push(key.name.clone());
         }
@@ -188,6 +198,45 @@ impl Jobs {
     ) {
         if let Some(estate) = self.known(Some(uid.into())) {
             estate.written(events, errand, result, now);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::cluster::controllers::{Sighting, Watched};
+    use crate::ingest::manifest::parse_unshared;
+    use crate::ingest::objects::{Kind, Object};
+
+    #[test]
+    fn a_standby_keeps_nothing_of_a_job_whichever_of_its_objects_goes_last() {
+        let owner = json!({"apiVersion": "batch.volcano.sh/v1alpha1", "kind": "Job", "name": "a",
+                           "uid": "1", "controller": true});
+        let json = json!({"metadata": {"name": "a", "uid": "1", "ownerReferences": [owner]},
+                          "spec": {"containers": [{"name": "c"}]}, "status": {}});
+        let text = json.to_string();
+        let (json, key) = (text.as_bytes(), Key::new("default", "a"));
+        for last in 0..3 {
+            let (mut jobs, mut snapshot) = (Jobs::default(), Snapshot::default());
+            let Sighting::Job(job) = Sighting::read(Watched::Jobs, json) else { panic!("a Job") };
+            let Ok(Object::Pod(pod)) = parse_unshared(Kind::Pod, json) else { panic!("a pod") };
+            let group = parse_unshared(Kind::PodGroup, json).unwrap();
+            jobs.post(key.clone(), Some(*job));
+            jobs.observe_pod(&key, Vitals::read(&pod, json).map(|vitals| *vitals));
+            jobs.observe_group(&snapshot, &key, Some(group.meta()));
+            snapshot.apply(group);
+            for object in last + 1..last + 4 {
+                assert_eq!(jobs.estates.len(), 1);
+                match object % 3 {
+                    0 => jobs.post(key.clone(), None),
+                    1 => jobs.observe_pod(&key, None),
+                    _ => jobs.observe_group(&snapshot, &key, None),
+                }
+            }
+            assert_eq!([jobs.estates.len(), jobs.stirred.len()], [0, 0]);
         }
     }
 }
