@@ -11,7 +11,8 @@ use crate::ingest::job::{Action, Event};
 use crate::ingest::objects::Text;
 use crate::jobs::Slot;
 
-/// Only so many of the earliest timers are stored. The others start again from their pods' times.
+/// Only so many of the earliest timers are stored one by one. The others start again from their
+/// pods' times, or if their pods have gone, from [`Evictions`].
 const MOST_TIMERS: usize = 256;
 
 /// What neither a Job's status nor its pods show. It goes by names, which outlast an edit of the Job.
@@ -25,10 +26,23 @@ pub struct Memory {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     timers: Vec<(Text, Event, Action, Timestamp)>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    evictions: Vec<Evictions>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     restarts: Vec<PartialRestart>,
     /// The replicas of the tasks that had all their pods. One that is missing later was evicted.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     whole: BTreeMap<Text, u32>,
+}
+
+/// The timers of many evicted pods of one task, in little room.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Evictions {
+    task: Text,
+    action: Action,
+    /// The last of their times, so that none is early.
+    due: Timestamp,
+    /// A bit for each index.
+    pods: Vec<u32>,
 }
 
 /// A restart of some pods, of which some may still exist.
@@ -44,19 +58,46 @@ impl Lifecycle {
     /// What to store with the status, before any write of the same step is made.
     pub fn memory(&self) -> Memory {
         // A pending pod's timer follows from its creation time.
-        let timers = self.agenda.iter().filter(|(_, cause, _)| cause.event != Event::PodPending);
-        let timers = timers.take(MOST_TIMERS).map(|(due, Cause { slot, event }, action)| {
-            (slot.map(|slot| self.expansion.pod_name(slot)).unwrap_or_default(), event, action, due)
-        });
+        let mut timers =
+            self.agenda.iter().filter(|(_, cause, _)| cause.event != Event::PodPending);
+        let earliest =
+            timers.by_ref().take(MOST_TIMERS).map(|(due, Cause { slot, event }, action)| {
+                (
+                    slot.map(|slot| self.expansion.pod_name(slot)).unwrap_or_default(),
+                    event,
+                    action,
+                    due,
+                )
+            });
         let tasks = self.job().tasks.iter().zip(&self.roster.tasks);
         let whole = tasks.filter(|(task, tally)| tally.kept == task.replicas);
         let whole = whole.filter(|_| self.status.phase.may_run());
         Memory {
             action: self.why_stopped.clone(),
-            timers: timers.collect(),
+            timers: earliest.collect(),
+            evictions: self.evictions(timers),
             restarts: self.restarts.clone(),
             whole: whole.map(|(task, _)| (task.name.clone(), task.replicas)).collect(),
         }
+    }
+
+    fn evictions(
+        &self,
+        timers: impl Iterator<Item = (Timestamp, Cause, Action)>,
+    ) -> Vec<Evictions> {
+        let mut all = BTreeMap::new();
+        for (due, Cause { slot, event }, action) in timers {
+            let is_kept = |slot: &Slot| event == Event::PodEvicted && self.is_in_spec(*slot);
+            let Some(Slot { task, index }) = slot.filter(is_kept) else { continue };
+            let own = all.entry((task, action as u8)).or_insert_with(|| {
+                let task = &self.job().tasks[task];
+                let pods = vec![0; task.replicas.div_ceil(u32::BITS) as usize];
+                Evictions { task: task.name.clone(), action, due, pods }
+            });
+            own.due = due;
+            own.pods[(index / u32::BITS) as usize] |= 1 << (index % u32::BITS);
+        }
+        all.into_values().collect()
     }
 
     /// Goes on from `memory`, before the first `reconcile`. Each pod comes with the time since
@@ -72,6 +113,21 @@ impl Lifecycle {
             let slot = self.expansion.slot_of(&pod);
             if slot.is_some() || pod.is_empty() {
                 self.agenda.add(Cause { slot, event }, action, due);
+            }
+        }
+        for Evictions { task, action, due, pods } in memory.evictions {
+            let Some(task) = self.job().tasks.iter().position(|own| own.name == task) else {
+                continue;
+            };
+            for slot in slots(task, 0..self.job().tasks[task].replicas) {
+                let word = pods.get((slot.index / u32::BITS) as usize).unwrap_or(&0);
+                if word >> (slot.index % u32::BITS) & 1 == 1 {
+                    self.agenda.add(
+                        Cause { slot: Some(slot), event: Event::PodEvicted },
+                        action,
+                        due,
+                    );
+                }
             }
         }
         for (slot, pod, since) in pods {

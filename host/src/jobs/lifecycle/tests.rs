@@ -426,6 +426,26 @@ fn a_timeout_keeps_its_time_under_another_driver() {
 }
 
 #[test]
+fn the_timers_of_hundreds_of_evictions_outlast_their_driver() {
+    let mut first = Bench::running(
+        "policies: [{event: PodEvicted, action: AbortJob, timeout: 30s}], \
+         tasks: [{name: w, replicas: 400, POD}]",
+    );
+    for index in 0..399 {
+        first.at(i64::from(index / 100));
+        first.send(Input::PodGone(slot(0, index)));
+    }
+    // All but one have recovered meanwhile. The last was never evicted.
+    for (waiting, due) in [(0, Some(30)), (299, Some(33)), (398, Some(33)), (399, None)] {
+        let phase = |index| if index == waiting { PodPhase::Pending } else { PodPhase::Running };
+        let pods = (0..400).map(|index| (slot(0, index), first.seen(phase(index))));
+        let mut next = first.succeed(&Vec::from_iter(pods));
+        next.settle();
+        assert_eq!(next.job.next_timer(), due.map(second), "{waiting}");
+    }
+}
+
+#[test]
 fn a_pod_that_went_between_two_drivers_was_evicted_and_one_never_made_was_not() {
     let spec = format!("policies: [{{event: PodEvicted, action: AbortJob}}], {PAIR}");
     for (first, phase) in [(Bench::running(&spec), Aborting), (Bench::admitted(&spec), Pending)] {
