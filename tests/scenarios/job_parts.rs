@@ -56,19 +56,23 @@ fn a_command_must_suit_its_target() {
 }
 
 #[test]
-fn closing_a_queue_closes_those_below_it_and_they_open_from_the_top() {
+fn closing_a_queue_closes_those_below_it_and_opening_it_opens_those_again() {
     let queue = |name, fields| object("scheduling.volcano.sh/v1beta1", "Queue", name, "", fields);
     let report = simulate(&[
-        node("n1", 1, ""),
+        node("n1", 2, ""),
         queue("team", ""),
         queue("leaf", "spec: {parent: team}"),
+        queue("shut", "spec: {parent: team}"),
+        queue("twig", "spec: {parent: shut}"),
+        command("500ms", "CloseQueue", "Queue", "shut"),
         command("1s", "CloseQueue", "Queue", "team"),
+        gang("k", 1, "scoria.sh/submit-at: 2s", "queue: twig"),
         gang("j", 1, "scoria.sh/submit-at: 2s", "queue: leaf"),
         command("3s", "OpenQueue", "Queue", "leaf"),
         command("4s", "OpenQueue", "Queue", "team"),
-        command("5s", "OpenQueue", "Queue", "leaf"),
+        command("5s", "OpenQueue", "Queue", "shut"),
     ]);
-    assert_eq!(report.job("j")["startedAt"], 5);
+    assert_eq!([&report.job("j")["startedAt"], &report.job("k")["startedAt"]], [4, 5]);
 }
 
 #[test]

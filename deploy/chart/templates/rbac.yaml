@@ -73,6 +73,10 @@ rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups]
     verbs: [get, create, delete]
+  # A Queue that is closed with its parent gets an annotation.
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [queues]
+    verbs: [update]
   - apiGroups: [""]
     resources: [pods]
     verbs: [create, update, delete]

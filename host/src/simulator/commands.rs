@@ -5,7 +5,8 @@ use crate::ingest::job::{Command, Order};
 use crate::ingest::manifest::{FieldError, Printable};
 use crate::ingest::objects::{Object, Queue};
 use crate::ingest::timing::Timing;
-use crate::jobs::{Input, after, queues};
+use crate::jobs::queues::{self, CLOSED_BY_PARENT, Outcome};
+use crate::jobs::{Input, after};
 
 impl Simulation {
     /// Has each Command obeyed at its time, once all else in that instant has settled.
@@ -28,9 +29,13 @@ impl Simulation {
                 key.map(|key| self.notify(key, Input::Command(action))).map(Ok)
             }
             order => queues::target(self.scheduler.snapshot(), &command).map(|id| {
-                for id in queues::reach(self.scheduler.snapshot(), id, order)? {
+                for Outcome { id, is_closed_by_parent } in
+                    queues::reach(self.scheduler.snapshot(), id, order)?
+                {
                     let snapshot = self.scheduler.snapshot_mut();
-                    if let Some(queue) = snapshot.queues.table[id].object.clone() {
+                    if let Some(mut queue) = snapshot.queues.table[id].object.clone() {
+                        let mark = (CLOSED_BY_PARENT, &*is_closed_by_parent.to_string());
+                        queue.meta.annotations = queue.meta.annotations.with([mark]);
                         let open = order == Order::OpenQueue;
                         snapshot.apply(Object::Queue(Queue { open, ..queue }));
                     }

@@ -44,6 +44,7 @@ fn a_queue_counts_its_groups_and_closes_with_the_last() {
     let cluster = cluster();
     let team = cluster.create(&object("Queue", "team"));
     let leaf = cluster.create(&object("Queue", "leaf").set("/spec/parent", "team"));
+    let shut = cluster.create(&object("Queue", "shut").set("/spec/parent", "team"));
     cluster.create(&job("j", 1).set("/spec/queue", "leaf"));
     let (_scheduler, kubelet) = (cluster.scheduler(CONTROLLERS), cluster.kubelet());
     let wait = |name, status: Value| {
@@ -51,7 +52,8 @@ fn a_queue_counts_its_groups_and_closes_with_the_last() {
     };
     wait("leaf", json!({"state": "Open", "running": 1, "allocated": {"cpu": "1"}}));
 
-    cluster.create(&command("close", "CloseQueue", &team));
+    cluster.create(&command("close-1", "CloseQueue", &shut));
+    cluster.create(&command("close-2", "CloseQueue", &team));
     wait("team", json!({"state": "Closed"}));
     wait("leaf", json!({"state": "Closing"}));
     cluster.wait_for_phase("j", "Running");
@@ -60,9 +62,15 @@ fn a_queue_counts_its_groups_and_closes_with_the_last() {
     cluster.create(&job("next", 1).set("/spec/queue", "leaf"));
     cluster.wait_for_complaint("next", "spec.queue: the queue leaf is not open");
 
-    cluster.create(&command("open-1", "OpenQueue", &team));
-    cluster.create(&command("open-2", "OpenQueue", &leaf));
+    cluster.create(&command("open-1", "OpenQueue", &leaf));
+    let refusal = json!({"reason": "CommandRefused", "involvedObject": {"name": "leaf"},
+                         "message": "it cannot be opened while team is closed"});
+    wait_until("it is refused", || cluster.list("Event").iter().any(|own| contains(own, &refusal)));
+    cluster.create(&command("open-2", "OpenQueue", &team));
     cluster.wait_for_phase("next", "Running");
     wait_until("the Commands have gone", || cluster.names("Command").is_empty());
+    wait("shut", json!({"state": "Closed"}));
+    let marks = &cluster.get("Queue", "leaf")["metadata"]["annotations"];
+    assert_eq!(marks["volcano.sh/closed-by-parent"], "false");
     cluster.assert_sound();
 }

@@ -2,15 +2,16 @@
 
 use std::time::Instant;
 
-use super::requests::{delete, errand};
-use super::{COMMANDS, Duty, RETRY, queues};
+use bytes::Bytes;
+
+use super::requests::delete;
+use super::{COMMANDS, Duty, RETRY, gates};
+use crate::cluster::api::Failure;
 use crate::cluster::events::{Event, Events};
-use crate::cluster::outbox::Write;
+use crate::cluster::outbox::{Call, Write};
 use crate::cluster::sources::Key;
 use crate::ingest::job::{Action, Command, Order};
 use crate::ingest::objects::{Kind, Text};
-use crate::jobs::queues::{reach, target};
-use crate::snapshot::Snapshot;
 
 struct Entry {
     command: Command,
@@ -88,50 +89,43 @@ impl Commands {
         self.turns(now).map(|(_, time)| time).min()
     }
 
-    pub fn next(
-        &mut self,
-        snapshot: &Snapshot,
-        events: &mut Events,
-        now: Instant,
-    ) -> Option<Write> {
+    /// Its reply says why the Command was refused, or is empty.
+    pub fn next(&mut self, now: Instant) -> Option<Write> {
         let (at, _) = self.turns(now).find(|(_, time)| *time <= now)?;
-        let is_first_try =
-            std::mem::replace(&mut self.0[at].stage, Stage::Sent) == Stage::Due(None);
-        let (entry, command) = (&self.0[at], &self.0[at].command);
-        let mut edits = Vec::new();
-        match target(snapshot, command).map(|id| (id, reach(snapshot, id, command.order))) {
-            Some((_, Ok(ids))) => {
-                edits.extend(ids.into_iter().map(|id| queues::obey(snapshot, id, command.order)));
-            }
-            Some((id, Err(message))) => events.record(Event {
-                kind: Kind::Queue,
-                key: Key::new("", &command.target),
-                uid: snapshot.queues.table[id].object.as_ref()?.meta.uid.clone(),
-                is_warning: true,
-                reason: "CommandRefused",
-                message,
-            }),
-            // The watch may not have shown the Queue yet.
-            None if entry.job().is_none() && is_first_try => {
-                self.0[at].stage = Stage::Due(Some(now + RETRY));
-                return None;
-            }
-            None => {}
-        }
-        let (path, uid) = (COMMANDS.path(&Key::of(&command.meta)), command.meta.uid.clone());
-        let duty = Duty::Command(uid.clone());
-        Some(duty.by(errand(2 * edits.len() + 1, async move |api| {
-            for edit in edits {
-                edit.make(&api).await?;
-            }
-            delete(&api, &path, &uid).await
-        })))
+        let entry = &mut self.0[at];
+        entry.stage = Stage::Sent;
+        let (command, is_for_queue) = (entry.command.clone(), entry.job().is_none());
+        let duty = Duty::Command(Box::new(command.clone()));
+        let steps = move |api| async move {
+            let refusal = if is_for_queue { gates::obey(&api, &command).await? } else { None };
+            delete(&api, &COMMANDS.path(&Key::of(&command.meta)), &command.meta.uid).await?;
+            Ok(refusal.unwrap_or_default().into())
+        };
+        let requests = if is_for_queue { 5 } else { 1 };
+        Some(duty.by(Call::Steps(requests, Box::new(move |api| Box::pin(steps(api))))))
     }
 
-    pub fn written(&mut self, uid: &str, succeeded: bool, now: Instant) {
-        let entry = self.0.iter_mut().find(|entry| entry.command.meta.uid == uid);
-        if let Some(entry) = entry.filter(|_| !succeeded) {
-            entry.stage = Stage::Due(Some(now + RETRY));
+    pub fn written(
+        &mut self,
+        events: &mut Events,
+        command: &Command,
+        result: Result<Bytes, Failure>,
+        now: Instant,
+    ) {
+        match result {
+            Ok(refusal) if refusal.is_empty() => {}
+            Ok(refusal) => events.record(Event {
+                kind: Kind::Queue,
+                key: Key::new("", &command.target),
+                uid: command.target_uid.clone(),
+                is_warning: true,
+                reason: "CommandRefused",
+                message: String::from_utf8_lossy(&refusal).into(),
+            }),
+            Err(_) => {
+                let own = self.0.iter_mut().filter(|own| own.command.meta.uid == command.meta.uid);
+                own.for_each(|entry| entry.stage = Stage::Due(Some(now + RETRY)));
+            }
         }
     }
 }

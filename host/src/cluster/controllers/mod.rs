@@ -3,6 +3,7 @@
 //! They run on the engine's thread, in short turns after the binds have had theirs.
 
 mod commands;
+mod gates;
 mod jobs;
 mod plain;
 mod queues;
@@ -21,6 +22,7 @@ use super::events::Events;
 use super::mirror::Mirror;
 use super::outbox::{Call, Purpose, Write};
 use super::sources::{JOBS, Key, Names, Presence, Source, Topic};
+use crate::ingest::job::Command;
 use crate::ingest::objects::{Kind, Object, Text};
 use crate::snapshot::{JobId, Snapshot};
 use commands::Commands;
@@ -53,8 +55,8 @@ pub enum Duty {
     Job(Text, jobs::Errand),
     Plain(plain::Chore),
     Queue(Text),
-    /// The carrying out or the deletion of the Command with this UID.
-    Command(Text),
+    /// The carrying out or the deletion of a Command.
+    Command(Box<Command>),
 }
 
 impl Duty {
@@ -97,7 +99,6 @@ impl Controllers {
                 for target in self.commands.post(&key, command) {
                     self.jobs.stir_named(&target);
                 }
-                self.queues.stir();
             }
         }
     }
@@ -159,13 +160,8 @@ impl Controllers {
     }
 
     /// The pods of Jobs come last, since they are by far the most.
-    pub fn next(
-        &mut self,
-        snapshot: &Snapshot,
-        events: &mut Events,
-        now: Instant,
-    ) -> Option<Write> {
-        (self.commands.next(snapshot, events, now))
+    pub fn next(&mut self, snapshot: &Snapshot, now: Instant) -> Option<Write> {
+        (self.commands.next(now))
             .or_else(|| self.queues.next())
             .or_else(|| self.jobs.next_step(snapshot, now))
             .or_else(|| self.plain.next(snapshot))
@@ -183,7 +179,7 @@ impl Controllers {
             Duty::Job(uid, errand) => self.jobs.written(events, &uid, errand, result, now),
             Duty::Plain(chore) => self.plain.written(chore, result.is_ok(), now),
             Duty::Queue(name) => self.queues.written(&name, result.is_ok()),
-            Duty::Command(uid) => self.commands.written(&uid, result.is_ok(), now),
+            Duty::Command(command) => self.commands.written(events, &command, result, now),
         }
     }
 }

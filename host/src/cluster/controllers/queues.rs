@@ -11,7 +11,6 @@ use crate::cluster::change::status_of;
 use crate::cluster::mirror::Mirror;
 use crate::cluster::outbox::{Call, Write};
 use crate::cluster::sources::{Key, Resource};
-use crate::ingest::job::Order;
 use crate::ingest::objects::{GroupPhase, Kind, Text};
 use crate::snapshot::{QueueId, Snapshot};
 
@@ -64,7 +63,7 @@ impl Queues {
             let key = Key::new("", &snapshot.queues.table[id].name);
             let Some(document) = mirror.document(Kind::Queue, &key) else { continue };
             let counts = counts.get(&id).copied().unwrap_or_default();
-            if update(&mut status_of(&document.json), counts, None) {
+            if update(&mut status_of(&document.json), counts) {
                 self.wanted.push(key.name, counts);
             } else {
                 self.wanted.remove(&key.name);
@@ -79,7 +78,10 @@ impl Queues {
     pub fn next(&mut self) -> Option<Write> {
         let (name, counts) = self.wanted.pop()?;
         self.in_flight.insert(name.clone());
-        Some(Duty::Queue(name.clone()).by(edit(&name, counts, None)))
+        let path = Resource::of(Kind::Queue).path(&Key::new("", &name));
+        // The state is worked out from a fresh read, so that no old one is written.
+        let edit = move |queue: &mut Value| update(&mut queue["status"], counts);
+        Some(Duty::Queue(name).by(Call::EditStatus(path, Box::new(edit))))
     }
 
     pub fn written(&mut self, name: &str, succeeded: bool) {
@@ -88,25 +90,13 @@ impl Queues {
     }
 }
 
-/// The write that opens or closes a queue.
-pub fn obey(snapshot: &Snapshot, id: QueueId, order: Order) -> Call {
-    let counts = count(snapshot).remove(&id).unwrap_or_default();
-    edit(&snapshot.queues.table[id].name, counts, Some(order))
-}
-
-/// The state is worked out from a fresh read, so that no old one is written.
-fn edit(name: &str, counts: Counts, order: Option<Order>) -> Call {
-    let path = Resource::of(Kind::Queue).path(&Key::new("", name));
-    Call::EditStatus(path, Box::new(move |queue| update(&mut queue["status"], counts, order)))
-}
-
 /// Says whether anything has changed.
-fn update(status: &mut Value, counts: Counts, order: Option<Order>) -> bool {
+fn update(status: &mut Value, counts: Counts) -> bool {
     let before = status.clone();
-    let state = match (order, status["state"].as_str()) {
-        (Some(Order::OpenQueue), _) | (None, None | Some("Open")) => "Open",
-        (_, Some("Closed")) => "Closed",
-        (None, Some("Unknown")) => "Unknown",
+    let state = match status["state"].as_str() {
+        None | Some("Open") => "Open",
+        Some("Closed") => "Closed",
+        Some("Unknown") => "Unknown",
         _ if counts == Counts::default() => "Closed",
         _ => "Closing",
     };

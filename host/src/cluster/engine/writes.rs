@@ -66,7 +66,7 @@ impl Engine {
                 .or_else(|| self.status.next_admission(snapshot, &mut self.mirror, now)),
             Rank::Bind => self.binder.next(&mut self.scheduler, now),
             Rank::Eviction => self.evictor.next(&mut self.scheduler, now),
-            Rank::Controller => self.controllers.as_mut()?.next(snapshot, &mut self.events, now),
+            Rank::Controller => self.controllers.as_mut()?.next(snapshot, now),
             Rank::Status => self.status.next(snapshot, &mut self.mirror),
             Rank::Report => self.reporter.as_mut()?.next_write(now),
             Rank::Event => self.events.next(),
