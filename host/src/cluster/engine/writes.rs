@@ -46,7 +46,7 @@ impl Engine {
                 .status
                 .admission_due(now)
                 .into_iter()
-                .chain(self.provisioning.write_due(now))
+                .chain(self.provisioning.selections.write_due(now))
                 .min(),
             Rank::Bind => self.binder.due(now),
             Rank::Eviction => self.evictor.due(now),
@@ -62,6 +62,7 @@ impl Engine {
         match rank {
             Rank::Admission => self
                 .provisioning
+                .selections
                 .next(&mut self.mirror, now)
                 .or_else(|| self.status.next_admission(snapshot, &mut self.mirror, now)),
             Rank::Bind => self.binder.next(&mut self.scheduler, now),
@@ -97,7 +98,7 @@ impl Engine {
             }
             Purpose::BindCheck(ticket) => self.binder.checked(ticket, &result, now),
             Purpose::SelectNode(claim) => {
-                self.provisioning.written(&mut self.mirror, claim, &result, now)
+                self.provisioning.selections.written(&mut self.mirror, claim, &result, now)
             }
             Purpose::Status(write) => self.status.written(
                 (snapshot, &mut self.mirror, &mut self.events),

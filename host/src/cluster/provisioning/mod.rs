@@ -1,25 +1,24 @@
 //! Holds back the binds of a decision until its volumes have been made for the chosen nodes.
 
-use std::collections::VecDeque;
+mod selections;
+
 use std::time::{Duration, Instant};
 
-use bytes::Bytes;
 use foldhash::{HashMap, HashSet};
-use serde_json::Value;
 
-use super::api::Failure;
 use super::binder::Binder;
 use super::events::{Event, Events};
-use super::mirror::Mirror;
-use super::outbox::{Call, Purpose, Write};
-use super::sources::{Key, Resource};
+use super::sources::Key;
 use crate::actions::{Placement, Scheduler};
-use crate::ingest::objects::{Kind, SELECTED_NODE, Text, VolumeClaim};
+use crate::ingest::objects::{Kind, Text, VolumeClaim};
 use crate::snapshot::{JobId, NodeId, PodId, Snapshot, Stamp, Standing};
+use selections::Selections;
 
 /// The default of Volcano's `volumebinding.bindTimeoutSeconds`.
 const TIMEOUT: Duration = Duration::from_secs(600);
-const RETRY: Duration = Duration::from_secs(1);
+/// A review looks at every pod that waits, and any change calls for one. So reviews get only one
+/// part in this many of the time.
+const SHARE: u32 = 10;
 const CLAIM: Kind = Kind::PersistentVolumeClaim;
 
 /// A decision whose pods keep their room meanwhile.
@@ -35,24 +34,15 @@ struct Waiting {
     deadline: Instant,
 }
 
-/// How far the choice of a node for one claim has come.
-enum Selection {
-    Wanted(Text),
-    Shown,
-    /// The provisioner has taken the annotation off again.
-    Refused,
-}
-
 #[derive(Default)]
 pub struct Provisioning {
     waiting: Vec<Waiting>,
     /// The jobs of which a gang waits.
     gangs: HashSet<Stamp>,
-    selections: HashMap<Key, Selection>,
-    unwritten: VecDeque<Key>,
-    resting: VecDeque<(Instant, Key)>,
+    pub selections: Selections,
     /// Something has changed since the last review.
     is_stale: bool,
+    resting_until: Option<Instant>,
 }
 
 fn find<'a>(snapshot: &'a Snapshot, key: &Key) -> Option<&'a VolumeClaim> {
@@ -76,16 +66,9 @@ impl Provisioning {
             for claim in own.filter(|claim| {
                 volumes.delaying_class(claim).is_some_and(|class| class.provisioner.is_some())
             }) {
-                let key = Key::of(&claim.meta);
-                // A claim that pods share is made for the first one's node.
-                self.selections.entry(key.clone()).or_insert_with(|| match claim.selected_node() {
-                    Some(_) => Selection::Shown,
-                    None => {
-                        self.unwritten.push_back(key.clone());
-                        Selection::Wanted(snapshot.nodes.table[placement.node].name.clone())
-                    }
-                });
-                claims.push(key);
+                claims.push(
+                    self.selections.choose(claim, &snapshot.nodes.table[placement.node].name),
+                );
             }
         }
         if claims.is_empty() && !self.gangs.contains(&job.serial) {
@@ -112,63 +95,17 @@ impl Provisioning {
     pub fn observe(&mut self, snapshot: &Snapshot, kind: Kind, key: &Key) {
         self.is_stale = !self.waiting.is_empty();
         if kind == CLAIM
-            && let Some(selection) = self.selections.get_mut(key)
             && let Some(claim) = find(snapshot, key)
         {
-            match (&selection, claim.selected_node()) {
-                (Selection::Wanted(_), Some(_)) => *selection = Selection::Shown,
-                (Selection::Wanted(_), None) => self.unwritten.push_back(key.clone()),
-                (Selection::Shown, None) if claim.volume.is_empty() => {
-                    *selection = Selection::Refused
-                }
-                _ => {}
-            }
-        }
-    }
-
-    /// When [`Self::next`] may have a write.
-    pub fn write_due(&self, now: Instant) -> Option<Instant> {
-        (!self.unwritten.is_empty())
-            .then_some(now)
-            .or(self.resting.front().map(|(until, _)| *until))
-    }
-
-    /// An update of a whole claim, at the version that its watch last showed.
-    pub fn next(&mut self, mirror: &mut Mirror, now: Instant) -> Option<Write> {
-        loop {
-            let rested = self.resting.pop_front_if(|(until, _)| *until <= now).map(|(_, key)| key);
-            let key = rested.or_else(|| self.unwritten.pop_front())?;
-            if let Some(Selection::Wanted(node)) = self.selections.get(&key)
-                && let Some(document) = mirror.document(CLAIM, &key).filter(|own| !own.is_spent)
-                && let Ok(mut claim) = serde_json::from_slice::<Value>(&document.json)
-            {
-                document.is_spent = true;
-                claim["metadata"]["annotations"][SELECTED_NODE] = node.as_str().into();
-                let call = Call::Put(Resource::of(CLAIM).path(&key), claim.to_string().into());
-                return Some(Write { purpose: Purpose::SelectNode(key), call });
-            }
-        }
-    }
-
-    /// After a conflict, the watch brings the version to write from.
-    pub fn written(
-        &mut self,
-        mirror: &mut Mirror,
-        key: Key,
-        result: &Result<Bytes, Failure>,
-        now: Instant,
-    ) {
-        if result.as_ref().is_err_and(|failure| !failure.is_outdated())
-            && let Some(document) = mirror.document(CLAIM, &key)
-        {
-            document.is_spent = false;
-            self.resting.push_back((now + RETRY, key));
+            self.selections.observe(key, claim);
         }
     }
 
     /// When [`Self::review`] has something to do.
     pub fn review_due(&self, now: Instant) -> Option<Instant> {
-        self.is_stale.then_some(now).or(self.waiting.first().map(|oldest| oldest.deadline))
+        let due =
+            self.is_stale.then_some(now).or(self.waiting.first().map(|oldest| oldest.deadline));
+        due.map(|due| self.resting_until.map_or(due, |end| end.max(due)))
     }
 
     /// Hands the decisions whose claims are all bound to the binder, and gives up those that failed.
@@ -214,7 +151,8 @@ impl Provisioning {
             failed_gangs.extend(decision.is_gang.then_some((decision.job, why)));
         }
         let awaited: HashSet<&Key> = self.waiting.iter().flat_map(|own| &own.claims).collect();
-        self.selections.retain(|key, _| awaited.contains(key));
+        self.selections.keep_only(&awaited);
+        self.resting_until = Some(now + now.elapsed() * SHARE);
     }
 
     /// An error says why the decision must be given up.
@@ -237,7 +175,7 @@ impl Provisioning {
             let fault = match claim {
                 Some(claim) if snapshot.volumes.volume_of(claim).is_some() => continue,
                 None => "has been deleted".into(),
-                _ if matches!(self.selections.get(key), Some(Selection::Refused)) => {
+                _ if self.selections.is_refused(key) => {
                     "could not be provisioned for the chosen node".into()
                 }
                 _ if now >= decision.deadline => format!("was not bound within {TIMEOUT:?}"),
@@ -304,7 +242,7 @@ mod tests {
             deadline,
         };
         let is_ready = |now| Provisioning::default().is_ready(&snapshot, &decision, now);
-        assert_eq!(is_ready(deadline - RETRY), Ok(false));
+        assert_eq!(is_ready(deadline - Duration::from_secs(1)), Ok(false));
         assert_eq!(is_ready(deadline), Err("claim data was not bound within 600s".into()));
     }
 }
