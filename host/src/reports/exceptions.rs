@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::config_map::{ConfigMap, MOST_BYTES, Subject, clip, compact, word};
-use super::record::{Presence, Record, Status, either};
+use super::marks::either;
+use super::record::{Presence, Record, Status};
 use crate::actions::{Step, Waiting};
 use crate::ingest::job_object::{JobKind, Progress};
 use crate::ingest::objects::{GroupPhase, PodPhase};

@@ -7,6 +7,7 @@
 
 mod config_map;
 mod exceptions;
+mod marks;
 mod members;
 mod observing;
 mod rank_table;

@@ -4,7 +4,8 @@ use jiff::Timestamp;
 
 use super::config_map::digest;
 use super::exceptions::Standing;
-use super::record::{MARK_BYTES, Presence, Record};
+use super::marks::MARK_BYTES;
+use super::record::{Presence, Record};
 use super::{ConfigMap, Name, Reports, Subject, statistic, summary};
 use crate::actions::Waiting;
 use crate::ingest::job_object::JobObject;
@@ -116,11 +117,10 @@ impl Reports {
     pub fn observe_standing(&mut self, entry: &JobEntry, cause: Option<&Waiting>) {
         let Some(&job) = self.by_group.get(&name(&entry.namespace, &entry.name)) else { return };
         let standing = Some(Standing::of(entry, cause));
-        if let Some(group) = self.records[job].groups.iter_mut().find(|own| own.name == entry.name)
-            && group.standing != standing
+        if let Ok(at) = self.records[job].find_group(&entry.name)
+            && self.records[job].groups[at].standing != standing
         {
-            group.standing = standing;
-            self.stir(job);
+            self.stir(job).groups[at].standing = standing;
         }
     }
 

@@ -2,17 +2,14 @@
 
 use jiff::Timestamp;
 
-use super::config_map::{Subject, clip, compact};
+use super::config_map::{Subject, compact};
 use super::exceptions::Standing;
+use super::marks::{Marks, either, set};
 use super::members::{Member, Members};
-use super::rank_table::{RankTable, is_v2};
+use super::rank_table::RankTable;
 use super::statistic::{Diary, History};
 use crate::ingest::job_object::Progress;
-use crate::ingest::objects::{Meta, Node, Owner, Pod, PodPhase, Text};
-
-/// The most that is kept of a label, an annotation or a variable.
-pub const MARK_BYTES: usize = 253;
-const CUSTOM_ID: &str = "custom-job-id";
+use crate::ingest::objects::{Node, Owner, Pod, PodPhase, Text};
 
 /// `job_status`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,56 +46,6 @@ pub struct Group {
     pub standing: Option<Standing>,
 }
 
-/// What users say of a job. Each is kept once it is known.
-#[derive(Default)]
-pub struct Marks {
-    pub framework: Text,
-    pub id_label: Text,
-    pub id_annotation: Text,
-    pub master_addr: Text,
-    pub scale_out: Text,
-    pub is_v2: bool,
-}
-
-impl Marks {
-    /// Takes what the job or its PodGroup says, or a pod where those are silent.
-    pub fn take(&mut self, meta: &Meta, overrules: bool) {
-        let label = |key| meta.labels.get(key);
-        let said = [
-            (&mut self.framework, label("framework")),
-            (&mut self.id_label, label("customJobKey").and_then(label).or(label(CUSTOM_ID))),
-            (&mut self.id_annotation, meta.annotations.get(CUSTOM_ID)),
-            (&mut self.scale_out, label("scaleout-type")),
-        ];
-        for (mark, text) in said.into_iter().filter(|(mark, _)| overrules || mark.is_empty()) {
-            set(mark, text);
-        }
-    }
-
-    fn take_pod(&mut self, pod: &Pod) {
-        self.take(&pod.meta, false);
-        if self.framework.is_empty() {
-            set(&mut self.framework, pod.meta.labels.get("app"));
-        }
-        if self.master_addr.is_empty() {
-            set(&mut self.master_addr, pod.details.as_ref().map(|own| own.master_addr.as_str()));
-        }
-        self.is_v2 |= is_v2(pod);
-    }
-}
-
-/// Gives a mark the start of a text, if there is any.
-pub fn set(mark: &mut Text, text: Option<&str>) {
-    if let Some(text) = text.filter(|text| !text.is_empty()) {
-        *mark = clip(text, MARK_BYTES).into();
-    }
-}
-
-/// The first of two texts that is not empty.
-pub fn either<'a>(first: &'a str, second: &'a str) -> &'a str {
-    if first.is_empty() { second } else { first }
-}
-
 /// Times are Unix seconds.
 #[derive(Default)]
 pub struct Record {
@@ -109,6 +56,7 @@ pub struct Record {
     pub deleted: Option<i64>,
     pub presence: Presence,
     pub marks: Marks,
+    /// In order of name.
     pub groups: Vec<Group>,
     /// The pods that it needs in order to run, as its PodGroups last said.
     pub minimum: i64,
@@ -167,16 +115,20 @@ impl Record {
         }
     }
 
+    /// Where a group is in `groups`, or else where it belongs.
+    pub fn find_group(&self, name: &str) -> Result<usize, usize> {
+        self.groups.binary_search_by_key(&name, |group| &group.name)
+    }
+
     pub fn set_group(&mut self, name: &str, minimum: Option<u32>) {
-        match (self.groups.iter().position(|group| group.name == name), minimum) {
-            (Some(at), Some(minimum)) => self.groups[at].minimum = minimum,
-            (Some(at), None) => _ = self.groups.remove(at),
-            (None, Some(minimum)) => {
+        match (self.find_group(name), minimum) {
+            (Ok(at), Some(minimum)) => self.groups[at].minimum = minimum,
+            (Ok(at), None) => _ = self.groups.remove(at),
+            (Err(at), Some(minimum)) => {
                 self.groups.reserve_exact(1);
-                self.groups.push(Group { name: name.into(), minimum, standing: None });
-                self.groups.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+                self.groups.insert(at, Group { name: name.into(), minimum, standing: None });
             }
-            (None, None) => {}
+            (Err(_), None) => {}
         }
         if !self.groups.is_empty() {
             let minimums = self.groups.iter().map(|group| i64::from(group.minimum));

@@ -3,8 +3,9 @@
 use jiff::Timestamp;
 
 use super::config_map::ConfigMap;
+use super::marks::{either, set};
 use super::rank_table::{COMPLETE, INITIALIZING, RankTable};
-use super::record::{Record, Status, either, set};
+use super::record::{Record, Status};
 use super::statistic::History;
 use crate::ingest::objects::{Owner, Text};
 

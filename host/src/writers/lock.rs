@@ -31,7 +31,7 @@ impl Lock {
     }
 
     /// Whether this value of the annotation names the pod.
-    pub fn is_own(&self, value: &str) -> bool {
+    fn is_own(&self, value: &str) -> bool {
         !self.holder.is_empty() && value.ends_with(&self.holder)
     }
 

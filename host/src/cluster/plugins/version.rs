@@ -49,7 +49,7 @@ pub struct Attempt {
 }
 
 impl Offer {
-    pub fn of_stored(digest: &Digest) -> Self {
+    fn of_stored(digest: &Digest) -> Self {
         let origin = Origin::Stored(Reference::Chunks(digest.clone()), None);
         Self { revision: digest.to_string(), origin }
     }

@@ -1,5 +1,6 @@
 //! Keeps pod conditions, PodGroup status and Queue status true, writing only what has changed.
 
+mod causes;
 mod condition;
 mod groups;
 mod pods;
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use serde_json::Value;
 
+pub use causes::{causes_of, lone_pod_cause};
 pub use condition::Condition;
 
 use super::api::Failure;
@@ -19,10 +21,10 @@ use super::events::{Event, Events};
 use super::mirror::{Document, Mirror};
 use super::outbox::{Call, Purpose, Write};
 use super::reports::Reporter;
-use super::sources::{Key, Resource};
-use crate::actions::{Scheduler, Step, Waiting};
+use super::sources::Key;
+use crate::actions::{Scheduler, Waiting};
 use crate::ingest::objects::Kind;
-use crate::snapshot::{GROUP_ANNOTATION, JobId, PodId, Snapshot, Standing};
+use crate::snapshot::{JobId, PodId, Snapshot, Standing};
 use condition::Difference;
 use groups::Groups;
 use pods::Pods;
@@ -265,37 +267,6 @@ fn renew(document: Option<&mut Document>, result: Result<Bytes, Failure>) {
             // The reply shares the connection's whole buffer.
             document.json = Bytes::copy_from_slice(&json);
         }
-    }
-}
-
-/// Why a pod that names no PodGroup waits.
-pub fn lone_pod_cause() -> Waiting {
-    let message = "it names no PodGroup, and no controller has given it one";
-    let advice = format!(
-        "Pass --controllers, run Volcano's controller, or name a PodGroup in the annotation {GROUP_ANNOTATION}."
-    );
-    Waiting::new(Step::Intake, "PodGroupNotFound", message.into(), advice)
-}
-
-/// Why a job waits, as [`Scheduler::waiting`] gives it.
-pub fn causes_of(scheduler: &mut Scheduler, mirror: &Mirror, job: JobId) -> Vec<Waiting> {
-    let mut causes = scheduler.waiting(job);
-    causes.iter_mut().for_each(|cause| blame_unreadable(scheduler.snapshot(), mirror, job, cause));
-    causes
-}
-
-/// The snapshot takes an unreadable PodGroup or Queue for a missing one.
-fn blame_unreadable(snapshot: &Snapshot, mirror: &Mirror, job: JobId, cause: &mut Waiting) {
-    let job = &snapshot.jobs[job];
-    let (kind, key) = match job.queue {
-        None => (Kind::PodGroup, Key::new(&job.namespace, &job.name)),
-        Some(queue) => (Kind::Queue, Key::new("", &snapshot.queues.table[queue].name)),
-    };
-    if let Some(error) = mirror.unreadable(kind, &key) {
-        let kind = Resource::of(kind).name;
-        cause.reason = format!("Invalid{kind}");
-        cause.message = format!("its {kind} {:?} cannot be read: {error}", key.name);
-        cause.advice = "Correct that field.".into();
     }
 }
 

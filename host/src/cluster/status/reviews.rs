@@ -10,7 +10,7 @@ use crate::actions::Waiting;
 use crate::snapshot::{JobId, PodId, Snapshot, Stamp, Standing};
 
 /// From a change to its review, so that a state that passes at once is never written.
-pub const DELAY: Duration = Duration::from_millis(250);
+const DELAY: Duration = Duration::from_millis(250);
 /// How often a review is put off because the job's pods are still arriving.
 const MOST_DEFERRALS: u32 = 20;
 /// After a job's text has changed, a mere change of wording waits this long.

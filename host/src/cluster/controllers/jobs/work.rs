@@ -71,7 +71,7 @@ impl Work {
         self.failures > 0
     }
 
-    pub fn is_paused(&self, now: Instant) -> bool {
+    fn is_paused(&self, now: Instant) -> bool {
         self.paused_until.is_some_and(|end| end > now)
     }
 
