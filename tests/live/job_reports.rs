@@ -327,6 +327,8 @@ fn a_job_that_scorias_controller_restarts_is_reported_as_a_simulation_reports_it
         kubelet.finish("a-master-1", 0);
         let live = wait_for_summary(cluster, "a", json!({"job_status": "complete"}));
         assert_eq!(wait_for_entry(cluster, |entry| entry["stopTime"].is_u64())["podFaultTimes"], 1);
+        let lists_jobs = |own: &&Audited| own.verb == "list" && own.resource == "jobs";
+        assert_eq!(cluster.audit().iter().filter(lists_jobs).count(), 1);
 
         let inputs = json!({"apiVersion": "v1", "kind": "List", "items": inputs}).to_string();
         let offline = output_of(scoria().args(["simulate", "-", "-o", "json"]), &inputs);

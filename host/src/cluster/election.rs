@@ -10,6 +10,9 @@ use tokio::time::{sleep, timeout_at};
 
 use super::api::{Api, Failure, Fence, Permit, within};
 use super::engine::Readiness;
+use super::sources::{Key, Names};
+
+const LEASES: Names = Names::new("coordination.k8s.io/v1", "Lease", "leases");
 
 /// The Lease, and the times that govern it.
 #[derive(Clone, Debug)]
@@ -191,7 +194,7 @@ impl Elector {
         }
         let (method, path) = if lease["metadata"].is_null() {
             lease["metadata"] = json!({"name": self.election.name});
-            (Method::POST, self.collection())
+            (Method::POST, LEASES.collection(&self.election.namespace))
         } else {
             (Method::PUT, self.path())
         };
@@ -206,12 +209,8 @@ impl Elector {
         self.election.renew_deadline / 2
     }
 
-    fn collection(&self) -> String {
-        format!("/apis/coordination.k8s.io/v1/namespaces/{}/leases", self.election.namespace)
-    }
-
     fn path(&self) -> String {
-        self.collection() + "/" + &self.election.name
+        LEASES.path(&Key::new(&self.election.namespace, &self.election.name))
     }
 }
 

@@ -189,7 +189,7 @@ impl Parts {
         let reports = options.reports.as_ref().filter(|_| !options.dry_run);
         let reporter = reports.map(Reporter::start).transpose()?;
         let lagging = sources.iter().map(|source| source.topic).collect();
-        sources.extend(Feed::ALL.map(Feed::source).into_iter().filter(|_| reporter.is_some()));
+        sources.extend(Feed::sources(options.controllers).filter(|_| reporter.is_some()));
         let topics: Vec<Topic> = sources.iter().map(|source| source.topic).collect();
         let catch_up = watch::Sender::new(());
         for source in sources {

@@ -10,6 +10,7 @@ use crate::ingest::objects::{Kind, Meta, RECORD_NAMESPACE, Text};
 /// The ConfigMap that holds the conf, unless a file does.
 pub const CONF_MAP: &str = "volcano-scheduler-configmap";
 
+pub const CONFIG_MAPS: Names = Names::new("v1", "ConfigMap", "configmaps");
 pub const JOBS: Names = Names::new("batch.volcano.sh/v1alpha1", "Job", "jobs");
 
 const STORAGE: &str = "storage.k8s.io/v1";
@@ -57,8 +58,10 @@ const fn hardware(kind: Kind, names: [&'static str; 3], presence: Presence) -> R
 
 const fn records(kind: Kind, selector: &'static str) -> Resource {
     Resource {
+        kind,
+        names: CONFIG_MAPS,
+        presence: Presence::Required,
         only: [RECORD_NAMESPACE, selector],
-        ..resource(kind, ["v1", "ConfigMap", "configmaps"], false)
     }
 }
 
@@ -209,15 +212,18 @@ pub struct Source {
 }
 
 impl Source {
+    /// The ConfigMaps that a selector picks in a namespace; with none, in all.
+    pub fn config_maps(topic: Topic, name: &'static str, namespace: &str, selector: &str) -> Self {
+        let query = format!("{}?{selector}&", CONFIG_MAPS.collection(namespace));
+        Self { topic, name, query, presence: Presence::Required }
+    }
+
     pub fn plugins(namespace: &str) -> Self {
-        let query = format!("/api/v1/namespaces/{namespace}/configmaps?labelSelector={LABEL}&");
-        Self { topic: Topic::Plugins, name: "plugins", query, presence: Presence::Required }
+        Self::config_maps(Topic::Plugins, "plugins", namespace, &format!("labelSelector={LABEL}"))
     }
 
     pub fn conf(namespace: &str) -> Self {
-        let query = format!(
-            "/api/v1/namespaces/{namespace}/configmaps?fieldSelector=metadata.name%3D{CONF_MAP}&"
-        );
-        Self { topic: Topic::Conf, name: "configmaps", query, presence: Presence::Required }
+        let selector = format!("fieldSelector=metadata.name%3D{CONF_MAP}");
+        Self::config_maps(Topic::Conf, "configmaps", namespace, &selector)
     }
 }

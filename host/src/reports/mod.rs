@@ -179,6 +179,11 @@ impl Reports {
         }
     }
 
+    /// The summary that a pod has a part in.
+    pub fn summary_of_pod(&self, namespace: &str, pod: &str) -> Option<Subject> {
+        self.by_pod.get(&(namespace.into(), pod.into())).map(|job| self.records[*job].subject())
+    }
+
     /// Whether a summary is that of a job that has been deleted.
     pub fn is_of_deleted_job(&self, subject: &Subject) -> bool {
         self.holder(subject).is_some_and(|record| record.deleted.is_some())

@@ -12,7 +12,6 @@ use crate::ingest::objects::Kind;
 
 pub type Outcome = Result<(), Failure>;
 
-pub const CONFIG_MAPS: Names = Names::new("v1", "ConfigMap", "configmaps");
 pub const SECRETS: Names = Names::new("v1", "Secret", "secrets");
 pub const SERVICES: Names = Names::new("v1", "Service", "services");
 pub const NETWORK_POLICIES: Names =

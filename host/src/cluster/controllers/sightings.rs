@@ -67,6 +67,10 @@ impl Sighting {
         }
     }
 
+    pub fn job_json(&self) -> Option<&[u8]> {
+        if let Self::Job(posting) = self { Some(&posting.json) } else { None }
+    }
+
     pub fn into_command(self, key: &Key) -> Option<Command> {
         let Self::Command(command) = self else { return None };
         command.inspect_err(|error| tracing::warn!(command = %key, "it is ignored: {error}")).ok()

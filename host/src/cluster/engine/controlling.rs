@@ -4,6 +4,8 @@ use std::time::Instant;
 
 use super::Engine;
 use crate::cluster::change::{Change, Content};
+use crate::cluster::controllers::Watched;
+use crate::cluster::reports::Feed;
 use crate::cluster::sources::Topic;
 
 impl Engine {
@@ -15,8 +17,19 @@ impl Engine {
             return Some(change);
         };
         let sighting = if let Content::Sighting(own) = change.content { Some(own) } else { None };
+        if let (Watched::Jobs, Some(reporter)) = (watched, &mut self.reporter) {
+            let glimpse = sighting.as_ref().and_then(|own| Feed::SHARED.read(own.job_json()?));
+            reporter.sight(Feed::SHARED, change.key.clone(), glimpse, Instant::now());
+        }
         controllers.sight(watched, change.key, sighting);
         None
+    }
+
+    pub(super) fn set_watched_current(&mut self, watched: Watched, is_current: bool) {
+        self.controllers.iter_mut().for_each(|own| own.set_current(watched, is_current));
+        if let (Watched::Jobs, Some(reporter)) = (watched, &mut self.reporter) {
+            reporter.set_current(Feed::SHARED, is_current);
+        }
     }
 
     pub(super) fn controllers_due(&self, now: Instant) -> Option<Instant> {

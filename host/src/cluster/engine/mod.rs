@@ -171,7 +171,7 @@ impl Engine {
                 changes.into_iter().for_each(|one| self.take_change(one, now))
             }
             Input::Current(Topic::Controllers(watched), is_current) => {
-                self.controllers.iter_mut().for_each(|own| own.set_current(watched, is_current))
+                self.set_watched_current(watched, is_current)
             }
             Input::Current(Topic::Reports(feed), is_current) => {
                 self.reporter.iter_mut().for_each(|own| own.set_current(feed, is_current))
@@ -228,6 +228,9 @@ impl Engine {
             if self.has_resumed && !self.is_dry_run {
                 self.evictor.review_nominations(self.scheduler.snapshot(), job);
             }
+        }
+        if let Some(reporter) = self.reporter.as_mut().filter(|_| self.binder.unsettled() > 0) {
+            reporter.give_way(now);
         }
         self.send_writes(now);
         self.run_controllers();

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::cluster::sources::{Presence, Source, Topic};
+use crate::cluster::sources::{Names, Presence, Source, Topic};
 use crate::ingest::job_object::{JobKind, JobObject};
 use crate::ingest::objects::{Text, TextMap};
 use crate::reports::{ConfigMap, LABEL};
@@ -22,23 +22,28 @@ pub enum Glimpse {
 }
 
 impl Feed {
-    pub const ALL: [Self; 3] =
-        [Self::Published, Self::Jobs(JobKind::Volcano), Self::Jobs(JobKind::Ascend)];
+    /// The controllers' watch serves for this one, if they are on.
+    pub const SHARED: Self = Self::Jobs(JobKind::Volcano);
+    pub const ALL: [Self; 3] = [Self::Published, Self::SHARED, Self::Jobs(JobKind::Ascend)];
 
-    pub fn source(self) -> Source {
+    pub fn sources(has_controllers: bool) -> impl Iterator<Item = Source> {
+        let is_own = move |feed: &Self| !has_controllers || *feed != Self::SHARED;
+        Self::ALL.into_iter().filter(is_own).map(Self::source)
+    }
+
+    fn source(self) -> Source {
         let topic = Topic::Reports(self);
         match self {
             Self::Published => {
-                let query = format!("/api/v1/configmaps?labelSelector={LABEL}&");
-                Source { topic, name: "job reports", query, presence: Presence::Required }
+                Source::config_maps(topic, "job reports", "", &format!("labelSelector={LABEL}"))
             }
             Self::Jobs(kind) => {
-                let [version, _, name, _] = kind.names();
+                let [version, name, plural, _] = kind.names();
                 let presence = match kind {
                     JobKind::Volcano => Presence::Optional,
                     JobKind::Ascend => Presence::Foreign("/apis/mindxdl.gitee.com/v1"),
                 };
-                Source { topic, name, query: format!("/apis/{version}/{name}?"), presence }
+                Names::new(version, name, plural).source(topic, presence)
             }
         }
     }

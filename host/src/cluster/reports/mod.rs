@@ -1,6 +1,7 @@
 //! Drives the job reports in a cluster. All but the noting of a change is done in short slices,
 //! when the engine has nothing more urgent.
 
+mod agenda;
 mod feeds;
 mod log;
 mod publisher;
@@ -128,7 +129,15 @@ impl Reporter {
         match kind {
             _ if !self.has_begun() => {}
             Kind::Pod => match snapshot.find_pod(namespace, name) {
-                Some(pod) => self.observe_pod(snapshot, pod),
+                Some(pod) => {
+                    self.observe_pod(snapshot, pod);
+                    let agenda = &mut self.publisher.agenda;
+                    if agenda.has_arrears()
+                        && let Some(subject) = self.reports.summary_of_pod(namespace, name)
+                    {
+                        agenda.hurry(subject);
+                    }
+                }
                 None => self.reports.forget_pod(namespace, name, Timestamp::now()),
             },
             Kind::PodGroup => match snapshot.find_job(namespace, name).map(|id| &snapshot.jobs[id])
@@ -203,7 +212,8 @@ impl Reporter {
                 let listener = &mut (&mut self.publisher, &self.log);
                 self.reports.review(Timestamp::now(), SLICE, listener);
                 self.batch_end = self.reports.is_stirred().then_some(now);
-                if self.batch_end.is_none() {
+                if self.batch_end.is_none() && matches!(self.stage, Stage::FirstReview) {
+                    self.publisher.agenda.defer_summaries();
                     self.stage = Stage::Reporting;
                 }
             }
@@ -242,6 +252,11 @@ impl Reporter {
                 }
             }
         }
+    }
+
+    /// Notes that a bind is under way.
+    pub fn give_way(&mut self, now: Instant) {
+        self.publisher.agenda.note_bind(now);
     }
 
     /// When [`Self::next_write`] may have a write.

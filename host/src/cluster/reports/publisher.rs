@@ -10,11 +10,11 @@ use foldhash::HashMap;
 use http::StatusCode;
 use serde_json::json;
 
+use super::agenda::Agenda;
 use super::feeds::{Stored, Version};
 use crate::cluster::api::{Failure, WRITE_TIME, back_off};
-use crate::cluster::backlog::Backlog;
 use crate::cluster::outbox::{Call, Purpose, Write};
-use crate::cluster::sources::Key;
+use crate::cluster::sources::{CONFIG_MAPS, Key};
 use crate::reports::{ConfigMap, Reports, Step, Subject, next_step};
 
 /// The least time between two writes of a report that is about all jobs.
@@ -22,6 +22,8 @@ const INTERVAL: Duration = Duration::from_secs(3);
 /// How long the watch is given to show a write.
 const ECHO_TIME: Duration = Duration::from_secs(30);
 const LONGEST_PAUSE: Duration = Duration::from_mins(5);
+/// After so many in a row, the cause is hardly a write of our own that the watch has not shown.
+const LASTING_FAILURES: u32 = 4;
 /// The most reports that are compared in one go, since the engine has other things to do.
 const SLICE: usize = 32;
 
@@ -49,9 +51,7 @@ pub struct Publisher {
     /// Each report's parts, in order of index.
     shown: HashMap<Subject, Vec<(usize, Stored)>>,
     subjects: HashMap<Key, Subject>,
-    /// The two reports about all jobs do not queue behind the summaries.
-    whole: Backlog<Subject>,
-    summaries: Backlog<Subject>,
+    pub agenda: Agenda,
     pauses: HashMap<Subject, Pause>,
     timers: BTreeSet<(Instant, Subject)>,
     failures: HashMap<Subject, u32>,
@@ -102,8 +102,7 @@ impl Publisher {
     /// Has a report compared with its ConfigMaps. Every pause ends with that anyway.
     pub fn stir(&mut self, subject: Subject) {
         if !self.pauses.contains_key(&subject) {
-            let backlog = if subject.is_summary() { &mut self.summaries } else { &mut self.whole };
-            backlog.push(subject, ());
+            self.agenda.add(subject);
         }
     }
 
@@ -121,22 +120,26 @@ impl Publisher {
 
     /// When [`Self::next`] may have a write.
     pub fn due(&self, now: Instant) -> Option<Instant> {
-        let has_backlog = !self.whole.is_empty() || !self.summaries.is_empty();
-        has_backlog.then_some(now).or(self.timers.first().map(|(end, _)| *end))
+        self.agenda.due(now).into_iter().chain(self.timers.first().map(|(end, _)| *end)).min()
     }
 
     pub fn next(&mut self, reports: &Reports, now: Instant) -> Option<Write> {
         while let Some((_, subject)) = self.timers.first().filter(|(end, _)| *end <= now) {
+            if self.failures.get(subject).is_some_and(|count| *count >= LASTING_FAILURES) {
+                self.agenda.defer(subject.clone());
+            }
             self.resume(subject.clone());
         }
         for _ in 0..SLICE {
-            let (subject, ()) = self.whole.pop().or_else(|| self.summaries.pop())?;
+            let subject = self.agenda.pop(now)?;
             // The review will stir it again.
             if reports.awaits_review(&subject) {
+                self.agenda.note_skip(subject, now);
                 continue;
             }
             if let Some((kind, call)) = self.call_for(reports, &subject) {
                 self.pauses.insert(subject.clone(), Pause::Sent { is_shown: false });
+                self.agenda.note_write(now);
                 return Some(Write { purpose: Purpose::Report(Errand { subject, kind }), call });
             }
             self.failures.remove(&subject);
@@ -153,7 +156,7 @@ impl Publisher {
         let parts = self.parts(subject);
         let shown: Vec<_> = parts.iter().map(|(index, part)| (*index, &part.map)).collect();
         let version = |index| parts.iter().find(|(own, _)| *own == index).map(|(_, p)| &p.version);
-        let collection = format!("/api/v1/namespaces/{namespace}/configmaps");
+        let collection = CONFIG_MAPS.collection(namespace);
         let path = |index| format!("{collection}/{}", subject.part_name(index));
         Some(match next_step(&shown, reports.render(subject))? {
             Step::Put(index, map) => match version(index) {
@@ -195,8 +198,7 @@ impl Publisher {
             Kind::NewMap(_) if is(StatusCode::NOT_FOUND) && !subject.is_summary() => {
                 self.homeless.insert(subject.clone());
             }
-            // The first refusals may be due to a create of our own that the watch has not shown.
-            Kind::NewMap(name) if is(StatusCode::CONFLICT) && *failures == 4 => {
+            Kind::NewMap(name) if is(StatusCode::CONFLICT) && *failures == LASTING_FAILURES => {
                 tracing::warn!(%name, "a job report is not published: another ConfigMap has its name");
             }
             _ => {}

@@ -7,11 +7,10 @@ use super::run::Run;
 use crate::cluster::api::{Api, Failure};
 use crate::cluster::controllers::JOBS;
 use crate::cluster::controllers::requests::{
-    CONFIG_MAPS, NETWORK_POLICIES, Need, Outcome, SECRETS, SERVICES, body, delete, errand, refusal,
-    remove,
+    NETWORK_POLICIES, Need, Outcome, SECRETS, SERVICES, body, delete, errand, refusal, remove,
 };
 use crate::cluster::outbox::Call;
-use crate::cluster::sources::{Key, Resource};
+use crate::cluster::sources::{CONFIG_MAPS, Key, Resource};
 use crate::ingest::objects::{Kind, Text};
 use crate::jobs::{Slot, manifests, plugins};
 use crate::snapshot::Snapshot;
