@@ -342,6 +342,37 @@ fn a_job_that_scorias_controller_restarts_is_reported_as_a_simulation_reports_it
 }
 
 #[test]
+fn missing_summaries_give_way_to_a_bind_and_to_a_new_job() {
+    const OLD_JOBS: usize = 200;
+    with_rights(|cluster| {
+        let groups = (0..OLD_JOBS).map(|index| format!("old-{index}"));
+        let groups = groups.map(|name| of_ascend_job(group(&name, 1), &name, &name));
+        cluster.create_all(&Vec::from_iter(groups));
+        cluster.create(&node("n0", 1));
+        cluster.create_all(&gang("held", 1, 1));
+        let proxy = cluster.proxy();
+        proxy.spoil_binds_after(0, Fault::Hold);
+        let old_writes = || {
+            let is_old = |name: &str| name.starts_with("job-summary-old");
+            let mut calls = proxy.calls();
+            calls.retain(|call| call.body["metadata"]["name"].as_str().is_some_and(is_old));
+            calls
+        };
+        let _scheduler = cluster.scheduler_behind(&proxy, FLAGS);
+        wait_until("the first is written", || !old_writes().is_empty());
+        cluster.create(&of_ascend_job(group("new", 1), "new", "new"));
+        wait_for_summary(cluster, "new", json!({"job_id": "new"}));
+
+        let writes = old_writes();
+        let seconds = writes[0].at.elapsed().as_secs_f64();
+        let most = (5.0 * (seconds + 2.0)) as usize;
+        assert!(writes.len() <= most, "{} in {seconds} s", writes.len());
+        proxy.heal();
+        wait_until("all are written", || old_writes().len() >= OLD_JOBS);
+    });
+}
+
+#[test]
 fn only_a_leader_that_is_asked_to_writes_reports() {
     with_rights(|cluster| {
         cluster.create(&node("n0", 1));
