@@ -13,10 +13,6 @@ typedef exports_scoria_plugin_admit_list_amount_t asked_amounts;
 
 static scoria_setup setup = {.version = "0.1.0", .score_weight = 1};
 
-static scoria_pods pods_of(const wit_list_pod_id_t *ids) {
-  return (scoria_pods){(const scoria_pod *)ids->ptr, ids->len};
-}
-
 // The text may be in a buffer that the plugin uses again.
 static wit_string_t copy(const char *text) {
   wit_string_t copied;
@@ -90,10 +86,6 @@ bool exports_scoria_plugin_order_task_keys(wit_list_pod_id_t *pods, packed_keys 
   ANSWER_KEYS(scoria_task_key, pods, (scoria_pod){pods->ptr[at]});
 }
 
-bool exports_scoria_plugin_order_sub_job_keys(wit_list_list_pod_id_t *sub_jobs, packed_keys *keys) {
-  ANSWER_KEYS(scoria_sub_job_key, sub_jobs, pods_of(&sub_jobs->ptr[at]));
-}
-
 bool exports_scoria_plugin_order_victim_keys(uint32_t asker, wit_list_pod_id_t *pods,
                                              packed_keys *keys) {
   ANSWER_KEYS(scoria_victim_key, pods, (scoria_job){asker}, (scoria_pod){pods->ptr[at]});
@@ -149,11 +141,9 @@ bool exports_scoria_plugin_gang_starving(uint32_t job, bool *answer) {
   ANSWER_IF_DEFINED(scoria_starving, (scoria_job){job});
 }
 
-void exports_scoria_plugin_gang_shortfall(uint32_t job, exports_scoria_plugin_gang_goal_t goal,
-                                          exports_scoria_plugin_gang_need_t *need) {
+void exports_scoria_plugin_gang_shortfall(uint32_t job, exports_scoria_plugin_gang_need_t *need) {
   scoria_begin_call();
-  bool pipelined = goal == EXPORTS_SCORIA_PLUGIN_GANG_GOAL_PIPELINED;
-  int32_t members = scoria_shortfall ? scoria_shortfall((scoria_job){job}, pipelined) : 0;
+  int32_t members = scoria_shortfall ? scoria_shortfall((scoria_job){job}) : 0;
   *need = (exports_scoria_plugin_gang_need_t){.members = members > 0 ? (uint32_t)members : 0};
 }
 
@@ -274,5 +264,6 @@ bool exports_scoria_plugin_devices_choose(uint32_t pod, scoria_resource resource
 void exports_scoria_plugin_domains_arrange(uint32_t job, wit_list_pod_id_t *pods,
                                            exports_scoria_plugin_domains_plan_t *plan) {
   scoria_begin_call();
-  *plan = scoria_arrange((scoria_job){job}, pods_of(pods));
+  *plan =
+      scoria_arrange((scoria_job){job}, (scoria_pods){(const scoria_pod *)pods->ptr, pods->len});
 }

@@ -216,8 +216,6 @@ SCORIA_HOOK("order:moved") scoria_queues scoria_queues_moved_by(scoria_queue que
 SCORIA_HOOK("order:job") scoria_key scoria_job_key(scoria_job job);
 // Orders the pods of one job.
 SCORIA_HOOK("order:task") scoria_key scoria_task_key(scoria_pod pod);
-// Orders the sub-jobs of one job, each given by its pods.
-SCORIA_HOOK("order:sub-job") scoria_key scoria_sub_job_key(scoria_pods pods);
 // Orders the pods that might be evicted for `asker`.
 SCORIA_HOOK("order:victim") scoria_key scoria_victim_key(scoria_job asker, scoria_pod pod);
 
@@ -232,8 +230,8 @@ SCORIA_HOOK("admit:allocatable") scoria_vote scoria_allocatable(scoria_job job, 
 // May the job's queue take `ask` from other queues?
 SCORIA_HOOK("admit:may-reclaim") scoria_vote scoria_may_reclaim(scoria_job job, scoria_amounts ask);
 
-// How many more pods the job needs before any is bound. With `pipelined`, such pods count too.
-SCORIA_HOOK("gang:shortfall") int32_t scoria_shortfall(scoria_job job, bool pipelined);
+// How many more pods the job needs before any is bound.
+SCORIA_HOOK("gang:shortfall") int32_t scoria_shortfall(scoria_job job);
 // May this job evict others?
 SCORIA_HOOK("gang:starving") bool scoria_starving(scoria_job job);
 

@@ -3,7 +3,7 @@
 use scoria_sdk::domains::{Arrangement, Plan};
 use scoria_sdk::rules::arrange_sub_groups;
 use scoria_sdk::{
-    Admit, Domains, Evict, Eviction, Gang, Goal, Job, Key, MemberCounts, Need, Order, Plugin, Pod,
+    Admit, Domains, Evict, Eviction, Gang, Job, Key, MemberCounts, Need, Order, Plugin, Pod,
     Purpose, Refusal, Role, Stance, Vote,
 };
 
@@ -19,30 +19,28 @@ fn binding_roles(job: &Job) -> &[Role] {
     if (1..=u64::from(job.min_member())).contains(&sum) { roles } else { &[] }
 }
 
-fn placed(members: MemberCounts, goal: Goal) -> u32 {
-    match goal {
-        Goal::Ready => members.ready,
-        Goal::Pipelined => members.ready + members.pipelined,
-    }
+/// What the job lacks, if these of its pods count.
+fn need(job: &Job, counted: impl Fn(MemberCounts) -> u32) -> Need {
+    let lacks = |role: &Role| role.minimum.saturating_sub(counted(role.members));
+    let roles: Vec<u32> = binding_roles(job).iter().map(lacks).collect();
+    let members = job.min_member().saturating_sub(counted(job.members()));
+    Need { members: members.max(roles.iter().sum()), roles }
 }
 
 impl Gang for WholeGangs {
-    fn shortfall(&self, job: &Job, goal: Goal) -> Need {
-        let lacks = |role: &Role| role.minimum.saturating_sub(placed(role.members, goal));
-        let roles: Vec<u32> = binding_roles(job).iter().map(lacks).collect();
-        let members = job.min_member().saturating_sub(placed(job.members(), goal));
-        Need { members: members.max(roles.iter().sum()), roles }
+    fn shortfall(&self, job: &Job) -> Need {
+        need(job, |members| members.ready)
     }
 
     fn starving(&self, job: &Job) -> bool {
-        self.shortfall(job, Goal::Pipelined).members > 0
+        need(job, |members| members.ready + members.pipelined).members > 0
     }
 }
 
 impl Order for WholeGangs {
     /// Jobs that lack their minimum go first.
     fn job_key(&self, job: &Job) -> Key {
-        vec![f64::from(self.shortfall(job, Goal::Ready).members == 0)]
+        vec![f64::from(self.shortfall(job).members == 0)]
     }
 }
 
@@ -75,7 +73,7 @@ impl Admit for WholeGangs {
 fn too_few(reason: &str, who: &str, members: MemberCounts, minimum: u32, field: &str) -> Vote {
     let valid = members.total();
     let message = format!("{who} has {valid} valid pod(s), and needs {minimum} to start");
-    let advice = format!("create {} more pod(s), or lower {field}", minimum - valid);
+    let advice = format!("Create {} more pod(s), or lower {field}.", minimum - valid);
     Vote::Reject(Refusal::new(reason, message).advice(advice).until_eased(true))
 }
 

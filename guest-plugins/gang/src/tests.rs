@@ -20,8 +20,8 @@ fn at_least(min_member: u32) -> TestJob {
     TestJob::new("j").min_member(min_member)
 }
 
-fn shortfall(harness: &Harness<WholeGangs>, goal: Goal) -> (u32, Vec<u32>) {
-    let need = harness.with_job("j", |gang, job| gang.shortfall(job, goal));
+fn shortfall(harness: &Harness<WholeGangs>) -> (u32, Vec<u32>) {
+    let need = harness.with_job("j", WholeGangs::shortfall);
     (need.members, need.roles)
 }
 
@@ -40,7 +40,7 @@ fn too_few_pods_are_refused_with_counts() {
         [
             "NotEnoughTasks",
             "the job has 3 valid pod(s), and needs 4 to start",
-            "create 1 more pod(s), or lower minMember"
+            "Create 1 more pod(s), or lower minMember."
         ]
     );
     assert_eq!(job(at_least(3), &[""], &["", ""]).with_job("j", WholeGangs::valid), Vote::Abstain);
@@ -58,7 +58,7 @@ fn a_missing_role_is_refused_by_name() {
 #[test]
 fn a_role_can_be_short_when_the_total_is_not() {
     let harness = job(at_least(2).role_minimum("ps", 1), &["worker", "worker"], &["ps"]);
-    assert_eq!(shortfall(&harness, Goal::Ready), (1, vec![1, 0]));
+    assert_eq!(shortfall(&harness), (1, vec![1, 0]));
     assert!(harness.with_job("j", WholeGangs::starving));
 }
 
@@ -69,20 +69,16 @@ fn role_minimums_above_min_member_are_ignored() {
         &["worker", "worker"],
         &[],
     );
-    assert_eq!(shortfall(&harness, Goal::Ready), (0, vec![]));
+    assert_eq!(shortfall(&harness), (0, vec![]));
     assert_eq!(harness.with_job("j", WholeGangs::valid), Vote::Abstain);
 }
 
 #[test]
 fn pipelined_pods_end_starvation_but_are_not_ready() {
     let harness = job(at_least(2), &[""], &[""]);
-    assert_eq!(
-        shortfall(&harness, Goal::Pipelined).0,
-        1,
-        "a pending best-effort pod counts for nothing"
-    );
+    assert!(harness.with_job("j", WholeGangs::starving));
     harness.add(TestPod::new("p0").job("j").pipelined_on("n"));
-    assert_eq!([Goal::Ready, Goal::Pipelined].map(|goal| shortfall(&harness, goal).0), [1, 0]);
+    assert_eq!(shortfall(&harness).0, 1);
     assert!(!harness.with_job("j", WholeGangs::starving));
 }
 

@@ -22,10 +22,6 @@ impl Order for Priority {
         highest_first(pod.priority())
     }
 
-    fn sub_job_key(&self, pods: &[Pod]) -> Key {
-        highest_first(pods.iter().map(Pod::priority).max().unwrap_or(i32::MIN))
-    }
-
     fn victim_key(&self, _asker: &Job, pod: &Pod) -> Key {
         vec![pod.job().priority().into(), pod.priority().into()]
     }

@@ -18,7 +18,6 @@ fn higher_priority_goes_first_and_is_evicted_last() {
     let harness = three_jobs();
     assert_eq!(harness.with_job("high", Priority::job_key), [-1000.0]);
     assert_eq!(harness.with_pod("low-0", Priority::task_key), [4.0]);
-    assert_eq!(harness.with_pods(&["low-0", "middle-0"], Priority::sub_job_key), [-11.0]);
     assert_eq!(
         harness
             .with_pods(&["high-0", "low-0"], |this, pods| this.victim_key(pods[0].job(), &pods[1])),

@@ -8,22 +8,13 @@ import (
 	"scoria.sh/scoria/wit/types"
 )
 
-// Goal says which pods count towards the minimum.
-type Goal = wit.Goal
-
 // Need is how many more pods a job needs: in all, and for each of its roles or for none.
 type Need = wit.Need
-
-// The values of a Goal.
-const (
-	GoalReady     = wit.GoalReady
-	GoalPipelined = wit.GoalPipelined
-)
 
 // Hooks are a plugin's rules for gangs. Either may be nil.
 type Hooks struct {
 	// Shortfall says how many more pods the job needs before any is bound.
-	Shortfall func(*scoria.Job, Goal) Need
+	Shortfall func(*scoria.Job) Need
 	// Starving says whether this job may evict others.
 	Starving func(*scoria.Job) bool
 }
@@ -34,12 +25,12 @@ var registered Hooks
 func Register(hooks Hooks) { registered = hooks }
 
 // Shortfall is called by the host.
-func Shortfall(job uint32, goal Goal) Need {
+func Shortfall(job uint32) Need {
 	defer call.Begin()()
 	if registered.Shortfall == nil {
 		return Need{}
 	}
-	return registered.Shortfall(&scoria.Job{ID: job}, goal)
+	return registered.Shortfall(&scoria.Job{ID: job})
 }
 
 // Starving is called by the host.

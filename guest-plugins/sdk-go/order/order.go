@@ -21,8 +21,6 @@ type Hooks struct {
 	Job func(*scoria.Job) Key
 	// Task orders the pods of one job.
 	Task func(*scoria.Pod) Key
-	// SubJob orders the sub-jobs of one job, each given by its pods.
-	SubJob func([]*scoria.Pod) Key
 	// Victim orders the pods that might be evicted for asker.
 	Victim func(asker *scoria.Job, pod *scoria.Pod) Key
 }
@@ -32,14 +30,14 @@ var registered Hooks
 // Register sets the plugin's orders.
 func Register(hooks Hooks) { registered = hooks }
 
-func pack[T any](answered bool, items []T, key func(T) Key) types.Option[wit.Keys] {
+func pack(answered bool, ids []uint32, key func(uint32) Key) types.Option[wit.Keys] {
 	defer call.Begin()()
 	if !answered {
 		return types.None[wit.Keys]()
 	}
 	var keys wit.Keys
-	for _, item := range items {
-		numbers := key(item)
+	for _, id := range ids {
+		numbers := key(id)
 		keys.Lengths = append(keys.Lengths, uint8(min(len(numbers), 255)))
 		keys.Numbers = append(keys.Numbers, numbers...)
 	}
@@ -72,11 +70,6 @@ func JobKeys(ids []uint32) types.Option[wit.Keys] {
 // TaskKeys is called by the host.
 func TaskKeys(ids []uint32) types.Option[wit.Keys] {
 	return pack(registered.Task != nil, ids, func(id uint32) Key { return registered.Task(&scoria.Pod{ID: id}) })
-}
-
-// SubJobKeys is called by the host.
-func SubJobKeys(subJobs [][]uint32) types.Option[wit.Keys] {
-	return pack(registered.SubJob != nil, subJobs, func(ids []uint32) Key { return registered.SubJob(scoria.PodsOf(ids)) })
 }
 
 // VictimKeys is called by the host.

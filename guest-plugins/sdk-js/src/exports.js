@@ -43,14 +43,13 @@ function number(hook, value) {
 }
 
 /**
- * @template T
- * @param {"queueKey" | "jobKey" | "taskKey" | "subJobKey" | "victimKey"} hook
- * @param {Iterable<T>} items
- * @param {(item: T) => Key | undefined} key
+ * @param {"queueKey" | "jobKey" | "taskKey" | "victimKey"} hook
+ * @param {Uint32Array} ids
+ * @param {(id: number) => Key | undefined} key
  */
-function keys(hook, items, key) {
+function keys(hook, ids, key) {
   if (!plugin[hook]) return undefined;
-  const all = Array.from(items, (item) => [key(item)].flat());
+  const all = Array.from(ids, (id) => [key(id)].flat());
   return {
     lengths: Uint8Array.from(all, (one) => Math.min(one.length, 255)),
     numbers: Float64Array.from(all.flat(), (part) => number(hook, part)),
@@ -99,7 +98,6 @@ export const order = serve({
   },
   jobKeys: (ids) => keys("jobKey", ids, (id) => plugin.jobKey?.(new Job(id))),
   taskKeys: (ids) => keys("taskKey", ids, (id) => plugin.taskKey?.(new Pod(id))),
-  subJobKeys: (subJobs) => keys("subJobKey", subJobs, (ids) => plugin.subJobKey?.(podsOf(ids))),
   victimKeys(asker, ids) {
     const job = new Job(asker);
     return keys("victimKey", ids, (id) => plugin.victimKey?.(job, new Pod(id)));
@@ -119,8 +117,8 @@ export const admit = serve({
 
 /** @type {typeof import("scoria:plugin/gang@0.1.0")} */
 export const gang = serve({
-  shortfall(job, goal) {
-    const need = plugin.shortfall ? plugin.shortfall(new Job(job), goal) : 0;
+  shortfall(job) {
+    const need = plugin.shortfall ? plugin.shortfall(new Job(job)) : 0;
     const { members, roles } = typeof need === "object" ? need : { members: need, roles: [] };
     const count = (/** @type {number} */ pods) => Math.max(number("shortfall", pods), 0);
     return { members: count(members), roles: Uint32Array.from(roles, count) };

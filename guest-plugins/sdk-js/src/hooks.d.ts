@@ -3,7 +3,6 @@
 import type * as devices from "scoria:plugin/devices@0.1.0";
 import type * as domains from "scoria:plugin/domains@0.1.0";
 import type { Purpose } from "scoria:plugin/evict@0.1.0";
-import type { Goal } from "scoria:plugin/gang@0.1.0";
 import type { Claim } from "scoria:plugin/hold@0.1.0";
 import type { Scale } from "scoria:plugin/score@0.1.0";
 import type { Node } from "./node.js";
@@ -75,8 +74,6 @@ export interface Hooks {
   jobKey?(job: Job): Key;
   /** Orders the pods of one job. */
   taskKey?(pod: Pod): Key;
-  /** Orders the sub-jobs of one job, each given by its pods. */
-  subJobKey?(pods: Pod[]): Key;
   /** Orders the pods that might be evicted for `asker`. */
   victimKey?(asker: Job, pod: Pod): Key;
 
@@ -92,7 +89,7 @@ export interface Hooks {
   mayReclaim?(job: Job, ask: Resources): Vote;
 
   /** How many more pods the job needs before any is bound: in all, and for each of `job.roles`. */
-  shortfall?(job: Job, goal: Goal): number | { members: number; roles: number[] };
+  shortfall?(job: Job): number | { members: number; roles: number[] };
   /** May this job evict others? */
   starving?(job: Job): boolean;
 

@@ -1,7 +1,7 @@
 /** @import { Hooks, Plugin, Values } from "./hooks.js" */
 
 const HOOKS = {
-  order: ["queueKey", "queuesMovedBy", "jobKey", "taskKey", "subJobKey", "victimKey"],
+  order: ["queueKey", "queuesMovedBy", "jobKey", "taskKey", "victimKey"],
   admit: ["valid", "enqueueable", "overused", "allocatable", "mayReclaim"],
   gang: ["shortfall", "starving"],
   filter: ["filter"],

@@ -5,7 +5,7 @@ from importlib import import_module
 from .plugin import Plugin
 
 _HOOKS = {
-    "order": "queue_key queues_moved_by job_key task_key sub_job_key victim_key",
+    "order": "queue_key queues_moved_by job_key task_key victim_key",
     "admit": "valid enqueueable overused allocatable may_reclaim",
     "gang": "shortfall starving",
     "filter": "filter",

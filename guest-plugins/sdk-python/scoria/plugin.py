@@ -74,10 +74,6 @@ class Plugin:
         """Orders the pods of one job."""
         return ()
 
-    def sub_job_key(self, pods: list[Pod]) -> Key:
-        """Orders the sub-jobs of one job, each given by its pods."""
-        return ()
-
     def victim_key(self, asker: Job, pod: Pod) -> Key:
         """Orders the pods that might be evicted for `asker`."""
         return ()
@@ -102,8 +98,8 @@ class Plugin:
         """May the job's queue take `ask` from other queues?"""
         return Vote.ABSTAIN
 
-    def shortfall(self, job: Job, pipelined: bool) -> int | Need:
-        """How many more pods the job needs. With `pipelined`, its pipelined pods count too."""
+    def shortfall(self, job: Job) -> int | Need:
+        """How many more pods the job needs before any is bound."""
         return 0
 
     def starving(self, job: Job) -> bool:

@@ -64,7 +64,7 @@ pub use hooks::devices::{self, Devices};
 pub use hooks::domains::{self, Domains};
 pub use hooks::evict::{Evict, Eviction, Purpose, Stance};
 pub use hooks::filter::{Check, Filter, Reason, Verdict, Verdicts};
-pub use hooks::gang::{Gang, Goal, Need};
+pub use hooks::gang::{Gang, Need};
 pub use hooks::hold::{Claim, History, Hold};
 pub use hooks::order::{Key, Order};
 pub use hooks::score::{Scale, Score, Scores, Term};

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use wasmtime::{Result, format_err};
 
 use super::answers::{CheckAnswer, Keys, Need, TermAnswer, Vote};
-use super::bindings::gang::Goal;
 use super::imports::amounts;
 use super::plugin::{Family, Fault, Plugin};
 use crate::snapshot::{JobId, NodeSet, PodId, QueueId, Snapshot, Totals};
@@ -104,8 +103,7 @@ impl Plugin {
     pub fn shortfall(&mut self, snapshot: &Arc<Snapshot>, job: JobId) -> Result<Need, Fault> {
         let roles = snapshot.jobs[job].roles.len();
         self.call(Family::Gang, snapshot, roles, |exports, store| {
-            let need =
-                exported(exports.gang.as_ref())?.call_shortfall(store, job.0, Goal::Ready)?;
+            let need = exported(exports.gang.as_ref())?.call_shortfall(store, job.0)?;
             Need::checked(need, roles)
         })
     }

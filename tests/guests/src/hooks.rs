@@ -56,10 +56,6 @@ impl order::Guest for Misbehaving {
         None
     }
 
-    fn sub_job_keys(_: Vec<Vec<u32>>) -> Option<order::Keys> {
-        None
-    }
-
     fn victim_keys(_: u32, _: Vec<u32>) -> Option<order::Keys> {
         None
     }
@@ -101,7 +97,7 @@ impl admit::Guest for Misbehaving {
 }
 
 impl gang::Guest for Misbehaving {
-    fn shortfall(job: u32, _: gang::Goal) -> gang::Need {
+    fn shortfall(job: u32) -> gang::Need {
         let (members, roles) = match misbehave(Family::Gang, &[job]) {
             Some(Deed::Huge) => (0, vec![0; HUGE]),
             Some(Deed::WrongLength) => (0, vec![0; 7]),

@@ -12,8 +12,8 @@ from . import Current
 
 class Gang(exports.Gang):
     @export
-    def shortfall(self, job: int, goal: gang.Goal) -> gang.Need:
-        answer = Current.plugin.shortfall(Job(job), goal is gang.Goal.PIPELINED)
+    def shortfall(self, job: int) -> gang.Need:
+        answer = Current.plugin.shortfall(Job(job))
         need = answer if isinstance(answer, Need) else Need(answer)
         members, *roles = (max(int(count), 0) for count in (need.members, *need.roles))
         return gang.Need(members, roles)

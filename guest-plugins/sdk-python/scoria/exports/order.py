@@ -47,11 +47,6 @@ class Order(exports.Order):
         return _pack("task_key", map(Current.plugin.task_key, map(Pod, pods)))
 
     @export
-    def sub_job_keys(self, sub_jobs: list[list[int]]) -> Keys | None:
-        keys = (Current.plugin.sub_job_key([Pod(pod) for pod in pods]) for pods in sub_jobs)
-        return _pack("sub_job_key", keys)
-
-    @export
     def victim_keys(self, asker: int, pods: list[int]) -> Keys | None:
         job = Job(asker)
         return _pack("victim_key", (Current.plugin.victim_key(job, Pod(pod)) for pod in pods))

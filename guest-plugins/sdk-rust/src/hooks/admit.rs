@@ -51,7 +51,7 @@ impl Refusal {
         }
     }
 
-    /// Says what would let the job go on.
+    /// Says, as a sentence, what would let the job go on.
     pub fn advice(self, advice: impl Into<String>) -> Self {
         Self { advice: advice.into(), ..self }
     }

@@ -5,12 +5,12 @@ use crate::call::{if_answered, unanswered};
 use crate::export::{Exported, Exports};
 use crate::{Job, Plugin};
 
-pub use wit::{Goal, Need};
+pub use wit::Need;
 
 /// How many pods must be bound together.
 pub trait Gang: Plugin {
     /// How many more pods the job needs before any is bound. By default, none.
-    fn shortfall(&self, _job: &Job, _goal: Goal) -> Need {
+    fn shortfall(&self, _job: &Job) -> Need {
         Need { members: 0, roles: Vec::new() }
     }
 
@@ -21,8 +21,8 @@ pub trait Gang: Plugin {
 }
 
 impl<P: Exported + Gang> wit::Guest for Exports<P> {
-    fn shortfall(job: u32, goal: Goal) -> Need {
-        Self::with(|instance| instance.begin_call().shortfall(&Job::new(job), goal))
+    fn shortfall(job: u32) -> Need {
+        Self::with(|instance| instance.begin_call().shortfall(&Job::new(job)))
     }
 
     fn starving(job: u32) -> Option<bool> {

@@ -31,11 +31,6 @@ pub trait Order: Plugin {
         unanswered(Key::new())
     }
 
-    /// Orders the sub-jobs of one job, each given by its pods.
-    fn sub_job_key(&self, _pods: &[Pod]) -> Key {
-        unanswered(Key::new())
-    }
-
     /// Orders the pods that might be evicted for `asker`.
     fn victim_key(&self, _asker: &Job, _pod: &Pod) -> Key {
         unanswered(Key::new())
@@ -75,12 +70,6 @@ impl<P: Exported + Order> wit::Guest for Exports<P> {
 
     fn task_keys(pods: Vec<u32>) -> Option<wit::Keys> {
         keys(pods, |plugin: &P, pod| plugin.task_key(&Pod::new(pod)))
-    }
-
-    fn sub_job_keys(sub_jobs: Vec<Vec<u32>>) -> Option<wit::Keys> {
-        keys(sub_jobs, |plugin: &P, pods| {
-            plugin.sub_job_key(&pods.into_iter().map(Pod::new).collect::<Vec<_>>())
-        })
     }
 
     fn victim_keys(asker: u32, pods: Vec<u32>) -> Option<wit::Keys> {

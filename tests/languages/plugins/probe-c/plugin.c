@@ -40,8 +40,7 @@ scoria_vote scoria_allocatable(scoria_job job, scoria_amounts ask) {
   return too_large ? scoria_reject("TooLarge", "too large", "") : SCORIA_ABSTAIN;
 }
 
-int32_t scoria_shortfall(scoria_job job, bool pipelined) {
-  (void)pipelined;
+int32_t scoria_shortfall(scoria_job job) {
   return (int32_t)(number(scoria_job_annotation(job, "at-least")) - scoria_job_members(job).ready);
 }
 

@@ -73,7 +73,7 @@ func allocatable(_ *scoria.Job, ask scoria.Resources) admit.Vote {
 	return admit.Abstain
 }
 
-func shortfall(job *scoria.Job, _ gang.Goal) gang.Need {
+func shortfall(job *scoria.Job) gang.Need {
 	return gang.Need{Members: uint32(max(number(job.Annotation("at-least"))-float64(job.Members().Ready), 0))}
 }
 

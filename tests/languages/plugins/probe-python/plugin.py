@@ -42,7 +42,7 @@ class Probe(Plugin):
     def allocatable(self, job: Job, ask: Resources) -> Vote | Refusal:
         return Refusal("TooLarge", "too large") if ask["example.com/licence"] > 2 else Vote.ABSTAIN
 
-    def shortfall(self, job: Job, pipelined: bool) -> int:
+    def shortfall(self, job: Job) -> int:
         return int(job.annotation("at-least") or 0) - job.members.ready
 
     def filter(self, pod: Pod, node: Node) -> str | None:

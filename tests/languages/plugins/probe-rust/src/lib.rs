@@ -46,7 +46,7 @@ impl Admit for Probe {
 }
 
 impl Gang for Probe {
-    fn shortfall(&self, job: &Job, _goal: Goal) -> Need {
+    fn shortfall(&self, job: &Job) -> Need {
         let least = number(job.annotation("at-least")) as u32;
         Need { members: least.saturating_sub(job.members().ready), roles: Vec::new() }
     }
