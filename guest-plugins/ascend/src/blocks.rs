@@ -64,12 +64,28 @@ struct Cut {
     soft: bool,
 }
 
+/// A list of domains for each block of a large job would pass the limit on an answer's size. So once
+/// the lists have this many entries, the blocks that are left share the last one.
+const MOST_LISTED: usize = 16_000;
+
+/// The last list of one tier's domains.
+struct Listing {
+    within: u32,
+    first: Option<usize>,
+    /// The entries of all the tier's lists.
+    listed: usize,
+}
+
 /// Lays out blocks within blocks.
 struct Builder<'a> {
     tree: &'a Tree,
     /// As it would be if each block so far got its first choice.
     room: Vec<f64>,
     plan: Arrangement,
+    /// By tier, for blocks that have no placed pod.
+    listings: BTreeMap<u32, Listing>,
+    /// Each tier's part of [`MOST_LISTED`].
+    most_listed: usize,
 }
 
 impl Builder<'_> {
@@ -90,27 +106,51 @@ impl Builder<'_> {
         domains
     }
 
-    /// Returns the new block.
+    /// A block's `within`, and the domain that it should get inside `outer`.
+    fn confine(
+        &mut self,
+        cut: &Cut,
+        placed: &[u32],
+        outer: Option<usize>,
+        blocks_left: usize,
+    ) -> (u32, Option<usize>) {
+        let last = self.listings.get(&cut.tier).filter(|_| placed.is_empty());
+        if let Some(last) = last.filter(|last| last.listed >= self.most_listed) {
+            return (last.within, None);
+        }
+        let domains = self.in_order(cut, placed, blocks_left);
+        let is_inside = |domain: &usize| {
+            let mut path = std::iter::successors(Some(*domain), |own| self.tree.parent(*own));
+            outer.is_none_or(|outer| path.any(|own| own == outer))
+        };
+        let first = domains.iter().copied().find(is_inside);
+        if let Some(last) = last.filter(|last| last.first == first) {
+            return (last.within, first);
+        }
+        let listed = last.map_or(0, |last| last.listed) + domains.len();
+        let areas = domains.into_iter().map(|domain| Area::of([domain]));
+        let areas = areas.chain(cut.soft.then(Area::anywhere)).collect();
+        let within = self.plan.add_choices(self.tree, &cut.what, areas);
+        if placed.is_empty() {
+            self.listings.insert(cut.tier, Listing { within, first, listed });
+        }
+        (within, first)
+    }
+
+    /// Returns the new block. `outer` is the domain that its parent should get.
     fn add(
         &mut self,
-        parent: Option<u32>,
+        (parent, outer): (Option<u32>, Option<usize>),
         members: &[Member],
         cuts: &[Cut],
         blocks_left: usize,
     ) -> u32 {
-        let (cut, pods) = (&cuts[0], pending(members));
+        let pods = pending(members);
         let placed: Vec<u32> = members.iter().filter_map(|member| member.node).collect();
-        let domains = self.in_order(cut, &placed, blocks_left);
-        domains
-            .first()
-            .into_iter()
-            .for_each(|first| self.room[*first] = (self.room[*first] - pods.len() as f64).max(0.0));
-        let areas = domains.into_iter().map(|domain| Area::of([domain]));
-        let within = self.plan.add_choices(
-            self.tree,
-            &cut.what,
-            areas.chain(cut.soft.then(Area::anywhere)).collect(),
-        );
+        let (within, first) = self.confine(&cuts[0], &placed, outer, blocks_left);
+        if let Some(first) = first {
+            self.room[first] = (self.room[first] - pods.len() as f64).max(0.0);
+        }
         let Some(next) = cuts.get(1) else {
             return self.plan.add_block(parent, Some(within), pods);
         };
@@ -118,7 +158,7 @@ impl Builder<'_> {
         for part in
             members.chunks(next.pods).filter(|part| part.iter().any(|member| member.pending))
         {
-            self.add(Some(block), part, &cuts[1..], members.len() / next.pods);
+            self.add((Some(block), first), part, &cuts[1..], members.len() / next.pods);
         }
         block
     }
@@ -126,14 +166,20 @@ impl Builder<'_> {
 
 /// `cuts` has the widest first. Each block of those carries its number as `attribute`.
 fn in_blocks(ranks: &Ranks, tree: &Tree, cuts: &[Cut], attribute: &str) -> Arrangement {
-    let mut builder = Builder { tree, room: ranks.room(tree), plan: Arrangement::default() };
+    let mut builder = Builder {
+        tree,
+        room: ranks.room(tree),
+        plan: Arrangement::default(),
+        listings: BTreeMap::new(),
+        most_listed: MOST_LISTED / cuts.len(),
+    };
     let is_due =
         |members: &[Member]| members.iter().any(|member| ranks.picked.contains(&member.pod));
     let mut blocks_left =
         ranks.members.chunks(cuts[0].pods).filter(|members| is_due(members)).count();
     for (number, members) in ranks.members.chunks(cuts[0].pods).enumerate() {
         if is_due(members) {
-            let block = builder.add(None, members, cuts, blocks_left);
+            let block = builder.add((None, None), members, cuts, blocks_left);
             builder.plan.blocks[block as usize]
                 .attributes
                 .push((attribute.into(), number.to_string()));

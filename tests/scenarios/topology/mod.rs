@@ -1,6 +1,7 @@
 //! Devices within nodes, and the network between them.
 
 mod ascend;
+mod blocks;
 mod domains;
 mod eviction;
 mod gpus;
