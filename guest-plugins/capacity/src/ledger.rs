@@ -86,9 +86,9 @@ impl Ledger {
 
     /// The largest used part of what the node deserves, and what breaks a tie. A queue that deserves
     /// nothing counts as having all of it, and goes after one that has just that.
-    pub fn standing(&self, node: usize) -> [f64; 2] {
+    pub fn standing(&self, queue: &Queue, node: usize) -> [f64; 2] {
         let used = |(resource, _)| {
-            let allocated = self.sums.of(self.tree(), node, QueueAmount::Allocated, resource);
+            let allocated = self.allocated(queue, node, resource);
             match self.deserved(node, resource) {
                 Some(deserved) if deserved > 0.0 => allocated / deserved,
                 _ => f64::from(allocated > 0.0),

@@ -63,7 +63,7 @@ impl Order for Capacity {
     fn queue_key(&self, queue: &Queue) -> Key {
         let ledger = self.ledger();
         let priority = ledger.limits().spec(queue.row()).priority;
-        ledger.tree().key(-priority, queue.row(), |node| ledger.standing(node))
+        ledger.tree().key(-priority, queue.row(), |node| ledger.standing(queue, node))
     }
 
     fn queues_moved_by(&self, queue: &Queue) -> Vec<Queue> {

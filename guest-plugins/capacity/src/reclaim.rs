@@ -64,7 +64,7 @@ fn undeserved(ledger: &Ledger, queue: &Queue, row: usize, ask: &Resources) -> Op
         let message = format!("queue {} deserves nothing of what the job asks for", queue.name());
         Refusal::new("QueueShareExceeded", message).more_nodes_help(true).until_eased(true)
     };
-    Some(refusal.advice("wait for idle room, raise what the queue deserves, or add nodes"))
+    Some(refusal.advice("Wait for idle room, raise what the queue deserves, or add nodes."))
 }
 
 /// Whether the pod is more than a node deserves. A resource that the node does not name counts only

@@ -103,6 +103,8 @@ fn queues_go_by_priority_then_by_the_used_part_of_what_they_deserve() {
         cluster.order(["none", "full", "half", "over", "urgent"]),
         ["urgent", "half", "full", "none", "over"]
     );
+    cluster.0.with_queue("half", Capacity::queue_key);
+    assert!(!cluster.0.reads().contains(&"queues.column"), "one key must not cost a row per queue");
 }
 
 #[test]
@@ -137,6 +139,16 @@ fn a_share_and_a_guarantee_are_protected() {
         cluster.stance("poor", &["rich0", "rich1"], "wide"),
         protected("queue rich is guaranteed 2 nvidia.com/gpu")
     );
+}
+
+#[test]
+fn what_the_asker_has_already_is_no_ground_for_eviction() {
+    let cluster = Cluster::new("{}", false, 8.0).queue("rich", deserves(2.0), 3);
+    let pod = |name| TestPod::new(name).job("poor");
+    cluster.0.add(TestJob::new("poor").queue("poor"));
+    cluster.0.add(pod("trainer").request(GPU, 1.0).on("n"));
+    cluster.0.add(pod("loader").request("cpu", 1000.0).pipelined_on("n"));
+    assert!(matches!(cluster.stance("poor", &[], "rich0"), Stance::Protect(_)));
 }
 
 #[test]
@@ -218,7 +230,7 @@ fn leaves_compare_by_their_branches() {
     });
     assert_eq!(moved, ["x-idle"]);
     cluster.0.with_queue("x-idle", Capacity::queue_key);
-    assert_eq!(cluster.0.reads(), ["queues.revision", "queues.column"]);
+    assert_eq!(cluster.0.reads(), ["queues.revision", "queues.amounts", "queues.column"]);
 }
 
 #[test]

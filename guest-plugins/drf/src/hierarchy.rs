@@ -29,9 +29,11 @@ impl Hierarchy {
         let (mut weights, mut links) = (vec![1.0; top + 1], Vec::new());
         let mut branches = BTreeMap::new();
         for queue in &queues {
-            let steps = |key| queue.annotation(key).unwrap_or("").split('/').map(str::trim).skip(1);
-            let (mut stated, mut parent) = (steps(WEIGHTS), top);
-            for name in steps(PATH) {
+            let steps = |key| queue.annotation(key).unwrap_or("").split('/').map(str::trim);
+            // Volcano's webhook adds the root to a path that leaves it out.
+            let root = usize::from(matches!(steps(PATH).next(), Some("root" | "")));
+            let (mut stated, mut parent) = (steps(WEIGHTS).skip(root), top);
+            for name in steps(PATH).skip(root) {
                 let weight = stated.next().and_then(|text| text.parse::<f64>().ok());
                 parent = *branches.entry((parent, name)).or_insert_with(|| {
                     links.push((weights.len(), parent));

@@ -90,7 +90,7 @@ impl Evict for Drf {
             job.allocated().get(resource) - candidate.request(resource)
         });
         let served = dominant_share(&totals, |resource| {
-            asker.allocated().get(resource) + asker.next_ask(resource)
+            asker.allocated().get(resource) + asker.pipelined(resource) + asker.next_ask(resource)
         });
         if served <= left + SHARE_TOLERANCE { Stance::Offer } else { Stance::Abstain }
     }

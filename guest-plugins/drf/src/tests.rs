@@ -43,6 +43,18 @@ fn a_pod_is_offered_while_its_job_keeps_at_least_the_askers_share() {
     assert_eq!(harness.stance(Purpose::Reclaim, "small", &[], "big-2"), Stance::Abstain);
 }
 
+#[test]
+fn an_askers_pipelined_pods_count_towards_its_share() {
+    let harness = busy_cluster();
+    let pod = |index| TestPod::new(&format!("small-{index}")).job("small").request("cpu", 3000.0);
+    (0..8).for_each(|index| _ = harness.add(pod(index)));
+    // Without the candidate, `big` has 8 cpu. With one more pod, the asker has 6, and then 9.
+    let stances = [0, 1].map(|index| {
+        harness.add(pod(index).pipelined_on("n")).stance(Purpose::Preempt, "small", &[], "big-2")
+    });
+    assert_eq!(stances, [Stance::Offer, Stance::Abstain]);
+}
+
 /// 16 cpu and 16Gi. Each queue has a job of its name, with one pending pod and so many running ones,
 /// each of 1 cpu or 1Gi.
 fn tree(queues: &[(&str, &str, &str, &str, u32)]) -> Harness<Drf> {
@@ -77,6 +89,12 @@ fn a_branch_counts_its_growing_children_at_the_lowest_share() {
     // With nothing pending, prod goes last, and counts in full.
     harness.add(TestPod::new("prod12").job("prod").on("n"));
     assert_eq!(shares("prod"), [0.375, 1024.1875]);
+}
+
+#[test]
+fn a_path_may_leave_out_the_root() {
+    let harness = tree(&[("a", "eng/dev", "2/1", "cpu", 4), ("b", "sci/dev", "1/1", "cpu", 4)]);
+    assert_eq!(["a", "b"].map(|queue| harness.with_queue(queue, Drf::queue_key)[1]), [0.125, 0.25]);
 }
 
 #[test]

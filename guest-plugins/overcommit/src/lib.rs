@@ -49,9 +49,9 @@ impl Admit for Overcommit {
                 self.factor,
             );
             let advice = if within(asked, limit) {
-                "wait for other jobs to end, add nodes, or raise overcommit-factor"
+                "Wait for other jobs to end, add nodes, or raise overcommit-factor."
             } else {
-                "add nodes, or ask for less"
+                "Add nodes, or ask for less."
             };
             let refusal = Refusal::new("ClusterOvercommitted", message)
                 .advice(advice)

@@ -37,7 +37,7 @@ impl Share {
         let new_job_may_help = self.guaranteed || within(self.demand, self.deserved);
         request
             .over_share(self.deserved)
-            .advice("wait for other jobs to end, raise the queue's weight, or add nodes")
+            .advice("Wait for other jobs to end, raise the queue's weight, or add nodes.")
             .until_eased(!new_job_may_help)
             // Once the queue is below its share, it may pass it as a last resort.
             .lacking(request.resource, request.taken - self.deserved.max(0.0))

@@ -150,7 +150,7 @@ fn a_capability_is_named_with_the_amounts_and_needs_no_more_nodes() {
     );
     assert_eq!(
         refusal.advice,
-        "wait for the queue's other jobs to end, or raise the queue's capability to 14Gi memory"
+        "Wait for the queue's other jobs to end, or raise the queue's capability to 14Gi memory."
     );
     assert!(!refusal.more_nodes_help && refusal.until_eased);
 }

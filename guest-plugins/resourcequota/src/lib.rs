@@ -32,14 +32,14 @@ fn refusal(
         _ => Resource::PODS,
     };
     let first =
-        if asked <= hard { "wait for the namespace's other jobs to end" } else { "ask for less" };
+        if asked <= hard { "Wait for the namespace's other jobs to end" } else { "Ask for less" };
     let [enough, asked, hard, used, promised] =
         [used + promised + asked, asked, hard, used, promised].map(|amount| unit.quantity(amount));
     let message = format!(
         "the job needs {asked} {name} to start, and ResourceQuota {quota} allows {hard}, with {used} in use and {promised} held for admitted jobs"
     );
     Refusal::new("ResourceQuotaExceeded", message)
-        .advice(format!("{first}, or raise the quota to {enough}"))
+        .advice(format!("{first}, or raise the quota to {enough}."))
         .until_eased(true)
 }
 

@@ -22,7 +22,7 @@ fn what_runs_and_what_is_admitted_both_count() {
         refusal.message,
         "the job needs 3 requests.cpu to start, and ResourceQuota team allows 8, with 3 in use and 2.5 held for admitted jobs"
     );
-    assert!(refusal.advice.ends_with("raise the quota to 8.5") && !refusal.more_nodes_help);
+    assert!(refusal.advice.ends_with("raise the quota to 8.5.") && !refusal.more_nodes_help);
 }
 
 #[test]

@@ -27,11 +27,9 @@ pub fn reclaim_stance(
 /// The resources that the candidate has and the asker needs.
 pub fn contested(eviction: &Eviction, candidate: &Pod) -> impl Iterator<Item = Resource> {
     let asker = &eviction.asker;
-    // The asker may have no pods yet, or have them all placed on trial.
+    // The asker may have no pods yet.
     let needed = |&resource: &Resource| {
-        asker.pending().get(resource) > 0.0
-            || asker.unmet_minimum().get(resource) > 0.0
-            || (asker.members().pipelined > 0 && asker.allocated().get(resource) > 0.0)
+        asker.pending().get(resource) > 0.0 || asker.unmet_minimum().get(resource) > 0.0
     };
     candidate.requests().beyond_pods().map(|(resource, _)| resource).filter(needed)
 }

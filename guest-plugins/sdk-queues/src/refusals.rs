@@ -6,7 +6,7 @@ use scoria_sdk::{Queue, Refusal, Resource, within};
 
 pub(crate) fn closed(queue: &Queue) -> Refusal {
     Refusal::new("QueueClosed", format!("queue {} is not open", queue.name()))
-        .advice("open the queue, or submit the job to another")
+        .advice("Open the queue, or submit the job to another.")
         .until_eased(true)
 }
 
@@ -14,7 +14,7 @@ pub(crate) fn not_leaf(queue: &Queue, child: &Queue) -> Refusal {
     let (name, child) = (queue.name(), child.name());
     let message = format!("queue {name} is the parent of {child}, and only a leaf queue runs jobs");
     Refusal::new("QueueNotLeaf", message)
-        .advice("submit the job to a queue that has no children")
+        .advice("Submit the job to a queue that has no children.")
         .until_eased(true)
 }
 
@@ -27,14 +27,14 @@ pub(crate) fn detached(queue: &Queue) -> Refusal {
             let (name, parent) = (last.name(), last.parent_name());
             let message = format!("the parent of queue {name}, {parent}, does not exist");
             return Refusal::new("QueueParentMissing", message)
-                .advice(format!("create queue {parent}, or change spec.parent of queue {name}"))
+                .advice(format!("Create queue {parent}, or change spec.parent of queue {name}."))
                 .until_eased(true);
         };
         last = parent;
     }
     let name = last.name();
     Refusal::new("QueueCycle", format!("the queues' parents form a cycle: {chain}{name}"))
-        .advice(format!("change spec.parent of queue {name}"))
+        .advice(format!("Change spec.parent of queue {name}."))
         .until_eased(true)
 }
 
@@ -113,10 +113,10 @@ impl Request {
     /// Waiting is advised only where the request would fit in the empty queue.
     fn or_wait(&self, limit: f64, remedy: &str) -> String {
         let alternative = if self.asked <= limit {
-            "wait for the queue's other jobs to end"
+            "Wait for the queue's other jobs to end"
         } else {
-            "ask for less"
+            "Ask for less"
         };
-        format!("{alternative}, or {remedy}")
+        format!("{alternative}, or {remedy}.")
     }
 }

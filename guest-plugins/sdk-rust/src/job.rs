@@ -144,12 +144,13 @@ impl Job {
         self.amounts(JobAmount::Allocated)
     }
 
-    /// The requests of its pods that have no node.
+    /// The requests of its pods that have no node, pipelined ones included.
     pub fn pending(&self) -> &Resources {
         self.amounts(JobAmount::Pending)
     }
 
-    /// What admission sets aside: its minimum, less what it has and less gated pods' requests.
+    /// What admission sets aside: its minimum, less what it has and less the requests of pipelined
+    /// and gated pods.
     pub fn unmet_minimum(&self) -> &Resources {
         self.amounts(JobAmount::UnmetMinimum)
     }
@@ -159,9 +160,18 @@ impl Job {
     pub fn next_ask(&self, resource: Resource) -> f64 {
         let members = self.members();
         let lacking = self.min_member().saturating_sub(members.ready + members.pipelined);
-        let pods = f64::from(lacking.max(1));
-        let mean = self.pending().get(resource) * pods / pods.max(members.pending.into());
+        let mean = self.part_of_pending(resource, lacking.max(1).min(members.pending));
         if lacking > 0 { mean.max(self.unmet_minimum().get(resource)) } else { mean }
+    }
+
+    /// How much of a resource its pipelined pods will take, each counted as the mean of its pending pods.
+    pub fn pipelined(&self, resource: Resource) -> f64 {
+        self.part_of_pending(resource, self.members().pipelined)
+    }
+
+    fn part_of_pending(&self, resource: Resource, pods: u32) -> f64 {
+        let waiting = self.members().pending + self.members().pipelined;
+        self.pending().get(resource) * f64::from(pods) / f64::from(waiting.max(1))
     }
 }
 

@@ -115,7 +115,7 @@ impl Queue {
         self.facts.amounts.get(&which, || Resources(queues::amounts(self.id, which)))
     }
 
-    /// The requests of its placed pods, without terminating ones.
+    /// The requests of its placed and pipelined pods, without terminating ones.
     pub fn allocated(&self) -> &Resources {
         self.amounts(QueueAmount::Allocated)
     }

@@ -175,7 +175,7 @@ impl TestPod {
         Self { node: Some(node.into()), ..self }
     }
 
-    /// Places it on room that other pods have yet to leave.
+    /// Gives it room that pods being evicted have yet to leave.
     pub fn pipelined_on(self, node: &str) -> Self {
         Self { pipelined: true, ..self.on(node) }
     }

@@ -191,25 +191,29 @@ impl World {
     }
 
     pub(super) fn job_amount(&self, job: &TestJob, which: JobAmount) -> Resources {
-        let requests = |placed| {
-            sum(self.pods_of(job).filter(|pod| pod.node.is_some() == placed).map(TestPod::requests))
-        };
+        let is_placed = |pod: &TestPod| pod.node.is_some() && !pod.pipelined;
         match which {
             JobAmount::Minimum => resources(&job.minimum),
-            JobAmount::Allocated => requests(true),
-            JobAmount::Pending => requests(false),
-            JobAmount::UnmetMinimum => excess(&resources(&job.minimum), &requests(true)),
+            JobAmount::Allocated => self.requests_of(job, is_placed),
+            JobAmount::Pending => self.requests_of(job, |pod| !is_placed(pod)),
+            JobAmount::UnmetMinimum => {
+                excess(&resources(&job.minimum), &self.requests_of(job, |pod| pod.node.is_some()))
+            }
         }
+    }
+
+    fn requests_of(&self, job: &TestJob, counts: impl Fn(&TestPod) -> bool) -> Resources {
+        sum(self.pods_of(job).filter(|pod| counts(pod)).map(TestPod::requests))
     }
 
     pub(super) fn queue_amount(&self, queue: &TestQueue, which: QueueAmount) -> Resources {
         let of_job = |job: &TestJob| {
             let amount = |which| self.job_amount(job, which);
             match which {
-                QueueAmount::Demand if !job.unfit => {
-                    sum([JobAmount::Allocated, JobAmount::Pending].map(amount))
+                QueueAmount::Demand if !job.unfit => self.requests_of(job, |_| true),
+                QueueAmount::Allocated | QueueAmount::Demand => {
+                    self.requests_of(job, |pod| pod.node.is_some())
                 }
-                QueueAmount::Allocated | QueueAmount::Demand => amount(JobAmount::Allocated),
                 QueueAmount::Held if job.admitted && !job.unfit => amount(JobAmount::UnmetMinimum),
                 QueueAmount::Elastic => {
                     excess(&amount(JobAmount::Allocated), &amount(JobAmount::Minimum))
