@@ -4,7 +4,6 @@ mod links;
 
 use scoria_sdk::devices::{Ask, Choice, DeviceSet, Offer, members, set_of};
 use scoria_sdk::{Devices, Flag, Plugin, Pod, Reason, Resource, Setup, Weight};
-use serde::de::IgnoredAny;
 
 #[derive(Default, serde::Deserialize)]
 #[serde(default)]
@@ -28,9 +27,9 @@ struct DeviceShare {
     #[serde(rename = "deviceshare.AscendHAMiVNPUEnable")]
     hami_npu: Flag,
     #[serde(rename = "deviceshare.KnownGeometriesCMName")]
-    geometries: Option<IgnoredAny>,
+    geometries: Option<String>,
     #[serde(rename = "deviceshare.KnownGeometriesCMNamespace")]
-    geometries_namespace: Option<IgnoredAny>,
+    geometries_namespace: Option<String>,
     #[serde(rename = "deviceshare.GPUExclusiveRules")]
     exclusive_rules: Vec<std::collections::BTreeMap<String, String>>,
 }
@@ -151,3 +150,11 @@ impl Devices for DeviceShare {
 }
 
 scoria_sdk::export!(DeviceShare: Devices);
+
+#[test]
+fn volcanos_arguments_for_mig_are_accepted_with_a_note() {
+    let harness = scoria_sdk::testing::Harness::<DeviceShare>::new(
+        r#"{"deviceshare.KnownGeometriesCMName": "a", "deviceshare.KnownGeometriesCMNamespace": "b"}"#,
+    );
+    assert!(harness.notes()[0].starts_with("MIG slices are not placed"));
+}

@@ -34,7 +34,7 @@ fn fewest(tree: &Tree, room: &[f64], outer: Option<usize>, mut pods: f64) -> Opt
     inner.sort_by(|a, b| room[*b].total_cmp(&room[*a]));
     let mut taken = Vec::new();
     for (at, &roomiest) in inner.iter().enumerate() {
-        let holders = inner[at..].iter().copied().filter(|domain| room[*domain] >= pods);
+        let holders = inner[at..].iter().copied().take_while(|domain| room[*domain] >= pods);
         if let Some(last) = holders.min_by(|a, b| room[*a].total_cmp(&room[*b])) {
             taken.extend(fewest(tree, room, Some(last), pods).unwrap_or(vec![last]));
             return Some(taken);

@@ -17,7 +17,8 @@ pub(crate) fn parse<P: DeserializeOwned>(json: &str) -> Result<P, String> {
     }
     let mut unknown = None;
     let mut note_unknown = |path: serde_ignored::Path| {
-        unknown.get_or_insert_with(|| path.to_string());
+        // A step into an `Option` is written as `?`.
+        unknown.get_or_insert_with(|| path.to_string().replace(".?", ""));
     };
     let mut reader = serde_json::Deserializer::from_str(json);
     let parsed = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(
@@ -27,7 +28,7 @@ pub(crate) fn parse<P: DeserializeOwned>(json: &str) -> Result<P, String> {
     // A misspelt argument is the likelier cause of a missing one, so it is reported first.
     refuse_unknown(unknown)?;
     parsed.map_err(|error| match error.path().iter().len() {
-        0 => cause(error.inner()),
+        0 => cause(error.inner()).replace("missing field", "missing argument"),
         _ => format!("argument `{}`: {}", error.path(), cause(error.inner())),
     })
 }

@@ -114,6 +114,15 @@ fn bad_arguments_are_refused_by_name() {
 }
 
 #[test]
+fn a_required_argument_and_one_inside_an_option_are_named() {
+    let missing = arguments::parse::<Tier>("{}").err();
+    assert_eq!(missing.unwrap(), "missing argument `price`");
+    let json = r#"{"tier": {"price": 1, "tax": 2}}"#;
+    let unknown = arguments::parse::<std::collections::BTreeMap<String, Option<Tier>>>(json).err();
+    assert_eq!(unknown.unwrap(), "unknown argument `tier.tax`");
+}
+
+#[test]
 fn a_flag_may_be_a_string() {
     let probe: Probe = arguments::parse(r#"{"flag": "T", "weight": -3}"#).unwrap();
     assert_eq!((probe.flag, probe.weight), (Flag(true), Some(Weight(-3.0))));
