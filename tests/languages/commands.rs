@@ -17,6 +17,7 @@ fn new_overwrites_nothing_and_needs_a_usable_name() {
     desk.scoria(&["plugin", "new", "mine", "--lang", "c"]).assert(2, &["mine", "not empty"]);
     desk.scoria(&["plugin", "new", "42", "--lang", "c"]).assert(2, &["start with a letter"]);
     desk.scoria(&["plugin", "new", "a/My Plugin", "--lang", "go"]).assert(0, &["my-plugin"]);
+    desk.scoria(&["plugin", "new", "sla", "--lang", "go"]).assert(0, &["the stock plugin sla"]);
 }
 
 #[test]
@@ -53,8 +54,8 @@ fn check_lists_the_hooks_of_a_plugin_that_passes() {
 fn check_takes_arguments_from_a_flag_or_a_conf() {
     let desk = desk_with(&Built::fixture("probe", "c"));
     let check = |flags: &[&str]| desk.scoria(&[&["plugin", "check", "p.wasm"], flags].concat());
-    check(&[]).assert(2, &["missing argument `closedLabel`"]);
-    check(&["--arguments", "[1]"]).assert(2, &["--arguments"]);
+    check(&[]).assert(2, &["missing argument `closedLabel`", "--arguments"]);
+    check(&["--arguments", "[1]"]).assert(2, &["--arguments", "expected a YAML or JSON map"]);
     check(&["--arguments", "{closedLabel: a}"]).assert(0, &["note: closes by a"]);
     desk.write(
         "conf.yaml",
@@ -89,8 +90,10 @@ fn check_catches_a_false_claim() {
 #[test]
 fn check_refuses_what_is_no_component() {
     let desk = Desk::new();
-    desk.write("p.wasm", "text");
-    desk.scoria(&["plugin", "check", "p.wasm"]).assert(2, &["not WebAssembly"]);
+    desk.write("plugin.wasm", "text");
+    for path in [&["plugin.wasm"][..], &["."], &[]] {
+        desk.scoria(&[&["plugin", "check"], path].concat()).assert(2, &["not WebAssembly"]);
+    }
 }
 
 #[test]

@@ -78,7 +78,7 @@ fn arguments_are_checked_by_name(language: &str) {
         ("closedLabel: a, wieght: 2", &["unknown argument `wieght`"][..]),
         ("closedLabel: a, extra: {b: [1, '}', {c: 2}]}", &["unknown argument `extra`"]),
         ("closedLable: a", &["unknown argument `closedLable`"]),
-        ("weight: 2", &["missing", "`closedLabel`"]),
+        ("weight: 2", &["missing argument `closedLabel`"]),
         ("closedLabel: a, weight: heavy", &["argument `weight`", "expected"]),
         ("closedLabel: [a]", &["argument `closedLabel`", "expected"]),
         ("closedLabel: a, weight: -0.5", &["argument `weight` is negative"]),

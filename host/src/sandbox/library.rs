@@ -28,6 +28,9 @@ struct Stock {
 
 static STOCK: &[Stock] = include!(concat!(env!("OUT_DIR"), "/stock.rs"));
 
+/// Volcano's plugins that have no stock counterpart.
+const ABSENT: [&str; 4] = ["tdm", "usage", "rescheduling", "extender"];
+
 /// What all plugins of the process share.
 pub(super) struct Runtime {
     pub engine: Engine,
@@ -156,6 +159,14 @@ impl Library {
         let linked = match (self.supplied.get(name), stock) {
             (Some(supplied), _) => supplied.0.clone(),
             (None, Some(stock)) => link(&stock.load()?)?,
+            (None, None) if ABSENT.contains(&name) => bail!(
+                "Scoria lacks this plugin of Volcano's; take it out of the conf, or supply one of \
+                 that name with --plugin NAME=FILE or `scoria plugin push`"
+            ),
+            // Its name ends with a version and an architecture.
+            (None, None) if name.starts_with("volcano-npu") => {
+                bail!("Scoria cannot load MindCluster's plugin; name `ascend` in its place")
+            }
             (None, None) => bail!(
                 "there is no such plugin; the stock plugins are {}, and --plugin NAME=FILE adds one, as \
                  does `scoria plugin push` in a cluster",
@@ -216,6 +227,14 @@ fn link(component: &Component) -> Result<InstancePre<Context>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_name_from_volcano_is_told_from_a_slip() {
+        let refusal = |name| Library::stock().code(name).err().unwrap().to_string();
+        assert!(refusal("tdm").contains("Scoria lacks this plugin"));
+        assert!(refusal("volcano-npu_v6.0.0_linux-x86_64").contains("`ascend`"));
+        assert!(refusal("predicate").contains("no such plugin"));
+    }
 
     #[test]
     fn stock_plugins_load_without_being_compiled() {

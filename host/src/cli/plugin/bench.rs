@@ -69,6 +69,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         "It runs at {:.0}% of the rate without it, and takes {load_time:.2?} to compile and start.",
         100.0 * with.rate() / without.rate()
     ));
+    if with.placed != without.placed {
+        page.line("The two runs placed different numbers of pods, so that is not its cost alone.");
+    }
     page.heading("Its hooks, timed on a sample of the calls:");
     page.table(2, with.hooks);
     Ok(page.print()?)

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use serde_json::{Map, Value};
 
 use crate::actions::{Options, Scheduler};
@@ -14,8 +15,8 @@ use crate::sandbox::{Library, Plugin};
 
 #[derive(clap::Args)]
 pub struct CandidateFlags {
-    /// The component
-    #[arg(value_name = "FILE.wasm")]
+    /// The component, or the folder in which it was built
+    #[arg(value_name = "FILE.wasm", default_value = "plugin.wasm", value_parser = PathBufValueParser::new().map(component))]
     pub file: PathBuf,
     /// The plugin's arguments, as a YAML or JSON map such as '{weight: 2}'
     #[arg(long, value_name = "MAP", value_parser = arguments, conflicts_with = "conf")]
@@ -31,8 +32,12 @@ pub struct CandidateFlags {
     data: Option<PathBuf>,
 }
 
-fn arguments(text: &str) -> Result<Map<String, Value>, String> {
-    serde_saphyr::from_str(text).map_err(|error| error.to_string())
+fn component(path: PathBuf) -> PathBuf {
+    if path.is_dir() { path.join("plugin.wasm") } else { path }
+}
+
+fn arguments(text: &str) -> Result<Map<String, Value>, &'static str> {
+    serde_saphyr::from_str(text).map_err(|_| "expected a YAML or JSON map, such as '{weight: 2}'")
 }
 
 /// A compiled component, and its entry in a conf.
@@ -90,7 +95,11 @@ impl Candidate {
     /// Starts a conf's plugins, which validates their arguments.
     pub fn start(&self, conf: &Conf, checking: bool) -> Result<Scheduler> {
         let options = Options { checking, fault_retries: Some(0), ..Options::default() };
-        Ok(Scheduler::new(conf, &self.library, options)?)
+        let started = Scheduler::new(conf, &self.library, options);
+        if self.entry.arguments.is_empty() {
+            return started.context("with no arguments from --arguments or --conf");
+        }
+        Ok(started?)
     }
 
     /// This plugin, in a scheduler that runs [`Self::conf`].

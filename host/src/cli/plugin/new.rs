@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::cli::page::Page;
+use crate::sandbox::Library;
 use crate::toolchain::{Language, Project};
 
 #[derive(clap::Args)]
@@ -26,5 +27,8 @@ pub fn run(Arguments { folder, lang }: &Arguments) -> Result<()> {
     page.line(format!(
         "  scoria simulate cluster.yaml --conf conf.yaml --plugin {name}=plugin.wasm"
     ));
+    if Library::stock().has(&name) {
+        page.heading(format!("Under this name it takes the place of the stock plugin {name}."));
+    }
     Ok(page.print()?)
 }
