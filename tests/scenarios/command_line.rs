@@ -77,6 +77,15 @@ fn the_summary_stays_short_and_groups_equal_reasons() {
 }
 
 #[test]
+fn a_kind_that_is_not_read_is_named_in_every_output() {
+    let input = [node("n1", 1, ""), object("mindxdl.gitee.com/v1", "AscendJob", "train", "", "")];
+    let words = ["Skipped: 1 AscendJob", "makes no pods"];
+    assert_mentions(&on(&input, &["simulate"]).success(), &words);
+    on(&input, &["explain", "train"]).assert_bad_input(&words);
+    assert_eq!(simulate(&input).0["skipped"], json!({"AscendJob": 1}));
+}
+
+#[test]
 fn users_text_cannot_drive_the_terminal() {
     let documents =
         [node("n1", 1, ""), pod("p", 1, r#"scheduling.volcano.sh/queue-name: "a\e[2Jb""#, "")];
@@ -120,6 +129,7 @@ fn bad_arguments_exit_2() {
         scoria(arguments, &[("text.wasm", "text")]).assert_bad_input(&[word])
     };
     refused(&["simulate", "absent.yaml"], "absent.yaml");
+    refused(&["simulate", "-", "-"], "only once");
     refused(&["simulate", "--until", "soon"], "soon");
     refused(&["simulate", "--plugin", "mine"], "NAME=FILE");
     refused(&["simulate", "--plugin", "mine=text.wasm"], "not WebAssembly");

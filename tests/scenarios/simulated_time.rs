@@ -93,6 +93,25 @@ fn a_removed_namespace_takes_its_jobs_and_pods() {
 }
 
 #[test]
+fn a_namespace_that_comes_back_is_empty_and_spares_what_came_after_its_removal() {
+    let namespace =
+        |times| object("v1", "Namespace", "default", &format!("annotations: {{{times}}}"), "");
+    let volume = "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]";
+    let report = simulate(&[
+        namespace("scoria.sh/remove-at: 5s"),
+        namespace("scoria.sh/submit-at: 5s, scoria.sh/remove-at: 9s"),
+        node("n1", 4, ""),
+        object("v1", "PersistentVolumeClaim", "data", "", ""),
+        pod("first", 1, "scoria.sh/remove-at: 1h", ""),
+        pod("second", 1, "scoria.sh/submit-at: 5s", ""),
+        pod("third", 1, "scoria.sh/submit-at: 9s", volume),
+    ]);
+    let deleted = ["first", "second", "third"].map(|name| report.pod(name)["deletedAt"].as_u64());
+    assert_eq!(deleted, [Some(5), Some(9), None]);
+    assert_mentions(message(report.pod("third")), &["data", "not found"]);
+}
+
+#[test]
 fn time_0_is_the_newest_creation_time() {
     let running =
         format!("{}, status: {{startTime: '2026-03-01T10:00:00Z'}}", pod_spec(1, "nodeName: n1"));

@@ -1,5 +1,6 @@
 //! `scoria compare`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -55,7 +56,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 measures: &measures[side],
                 stats: runs[side].run.wall_time,
             });
-            print_json(&Json { a, b, changed_jobs: &changed })?;
+            print_json(&Json { a, b, changed_jobs: &changed, skipped: &runs[0].run.skipped })?;
         }
     }
     Ok(())
@@ -67,6 +68,7 @@ struct Json<'a> {
     a: Side<'a>,
     b: Side<'a>,
     changed_jobs: &'a [ChangedJob<'a>],
+    skipped: &'a BTreeMap<String, usize>,
 }
 
 #[derive(Serialize)]
@@ -116,7 +118,7 @@ fn text(runs: [&Recorded; 2], sections: Vec<Section>, changed: &[ChangedJob]) ->
     let mut page = Page::default();
     page.line(format!("A: {}", runs[0].policy));
     page.line(format!("B: {}", runs[1].policy));
-    skipped(&mut page, &runs[0].run);
+    skipped(&runs[0].run).into_iter().for_each(|line| page.line(line));
     let mut rows = Vec::new();
     for Section { title, rows: own } in sections {
         rows.extend([Default::default(), [title.into(), "A".into(), "B".into()]]);

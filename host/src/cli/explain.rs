@@ -10,8 +10,9 @@ use jiff::SignedDuration;
 
 use super::Refused;
 use super::offline::RunFlags;
-use super::page::{Page, counted, listing, span, tally};
+use super::page::{Page, counted, listing, or, span, tally};
 use super::run::Scope;
+use super::summary::{full_name, skipped};
 use crate::cluster::Access;
 use crate::policy::{NodeScore, ScoreSheet};
 use crate::simulator::report::{Cause, EvictionReport, JobReport, PodReport, Report};
@@ -63,12 +64,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         Some((namespace, name)) => (Some(namespace), name),
         None => (None, arguments.job.as_str()),
     };
-    let (report, end) = if arguments.paths.is_empty() {
-        (arguments.run.inspect(&arguments.access, &arguments.scope, name)?, Moment::Now)
+    let (report, end, skipped) = if arguments.paths.is_empty() {
+        (arguments.run.inspect(&arguments.access, &arguments.scope, name)?, Moment::Now, None)
     } else {
-        let report = arguments.run.simulate(&arguments.paths, name)?.report;
-        let end = Moment::End(report.ended_at.0);
-        (report, end)
+        let run = arguments.run.simulate(&arguments.paths, name)?;
+        let (end, skipped) = (Moment::End(run.report.ended_at.0), skipped(&run));
+        (run.report, end, skipped)
     };
     let namespace = namespace.map_or_else(|| namespace_of(&report, name), Ok)?;
 
@@ -82,7 +83,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     {
         let pods: Vec<_> = report.pods.iter().filter(|pod| pod.job == Some(row)).collect();
         explain_job(&mut page, end, job, &pods);
-        explain_evictions(&mut page, &report, job, &pods);
+        explain_evictions(&mut page, &report, row);
     } else if let Some(pod) = pod {
         explain_pod(&mut page, &report, end, pod);
     } else {
@@ -90,10 +91,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             Moment::End(_) => format!("when the run ends, {end}"),
             Moment::Now => "in the cluster".into(),
         };
-        return Err(
-            Refused(format!("there is no Job, PodGroup or pod {namespace}/{name} {when}")).into()
-        );
+        let skipped = skipped.map(|line| format!(". {line}")).unwrap_or_default();
+        let why = format!("there is no Job, PodGroup or pod {namespace}/{name} {when}{skipped}");
+        return Err(Refused(why).into());
     }
+    skipped.into_iter().for_each(|line| page.heading(line));
     Ok(page.print()?)
 }
 
@@ -136,9 +138,7 @@ fn explain_job(page: &mut Page, end: Moment, job: &JobReport, pods: &[&PodReport
         .task_status_count
         .is_empty()
         .then(|| ("Pods".into(), tally(pods.iter().map(|pod| pod.phase.as_str()))));
-    let counts = tasks.chain(all).map(|(what, pods)| {
-        [format!("{what}:"), if pods.is_empty() { "no pods".into() } else { pods }]
-    });
+    let counts = tasks.chain(all).map(|(what, pods)| [format!("{what}:"), or(pods, "no pods")]);
     let facts = [
         ("Waited:", job.wait.map(span)),
         ("Retries:", (job.retry_count > 0).then(|| job.retry_count.to_string())),
@@ -173,12 +173,9 @@ fn explain_job(page: &mut Page, end: Moment, job: &JobReport, pods: &[&PodReport
     }
 }
 
-fn explain_evictions(page: &mut Page, report: &Report, job: &JobReport, pods: &[&PodReport]) {
-    let name = format!("{}/{}", job.namespace, job.name);
-    let own: BTreeSet<_> = pods.iter().map(|pod| (&pod.namespace, &pod.name)).collect();
-    let concerns = |eviction: &&EvictionReport| {
-        eviction.asker == name || own.contains(&(&eviction.namespace, &eviction.name))
-    };
+fn explain_evictions(page: &mut Page, report: &Report, row: usize) {
+    let name = full_name(&report.jobs[row]);
+    let concerns = |own: &&EvictionReport| own.asker == name || own.job == Some(row);
     let evictions: Vec<_> = report.evictions.iter().filter(concerns).collect();
     if evictions.is_empty() {
         return;
@@ -187,7 +184,7 @@ fn explain_evictions(page: &mut Page, report: &Report, job: &JobReport, pods: &[
     page.table(
         2,
         evictions.iter().take(4 * MOST_PODS).map(
-            |EvictionReport { namespace, name, action, at, node, asker }| {
+            |EvictionReport { namespace, name, action, at, node, asker, .. }| {
                 let node = node.as_deref().unwrap_or_default();
                 [span(at.0), format!("{action} evicted {namespace}/{name} from {node} for {asker}")]
             },

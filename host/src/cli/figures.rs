@@ -6,7 +6,7 @@ use indicatif::HumanCount;
 use serde::Serialize;
 
 use super::offline::Recorded;
-use super::page::{counted, listing, span};
+use super::page::{counted, listing, or, span};
 use crate::study::{ChangedJob, Measures, Outcome, Spread};
 
 /// Rows under a title.
@@ -62,12 +62,11 @@ pub fn sections(runs: &[Measures]) -> Vec<Section> {
 }
 
 fn outcome(run: &Measures) -> Vec<(String, String)> {
-    let or_none = |text: String| if text.is_empty() { "none".into() } else { text };
     let rows = [
         ("ended at", span(run.ended_at.0)),
         ("pods placed", HumanCount(run.placed).to_string()),
-        ("jobs", or_none(listing(run.jobs.clone()))),
-        ("evictions", or_none(listing(run.evictions.clone()))),
+        ("jobs", or(listing(run.jobs.clone()), "none")),
+        ("evictions", or(listing(run.evictions.clone()), "none")),
         ("fairness, 0 to 1", format!("{:.3}", run.fairness)),
     ];
     rows.map(|(label, value)| (label.into(), value)).into()

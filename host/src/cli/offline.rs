@@ -45,10 +45,10 @@ pub struct RunFlags {
 #[derive(Clone, Copy, clap::Args)]
 pub struct Course {
     /// Stop at this simulated time, such as 90s or 1h30m
-    #[arg(long, value_name = "DURATION", value_parser = end_time)]
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse_length)]
     until: Option<SignedDuration>,
     /// End the scheduler's pods that have no scoria.sh/run-for this long after their start [default: never]
-    #[arg(long, value_name = "DURATION", value_parser = end_time)]
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse_length)]
     run_for: Option<SignedDuration>,
     /// Ask the plugins everything afresh. It is slow, and should decide the same, holds aside
     #[arg(long)]
@@ -84,11 +84,6 @@ pub struct Run {
     pub wall_time: WallTime,
     /// How many objects of each kind were passed over.
     pub skipped: BTreeMap<String, usize>,
-}
-
-fn end_time(text: &str) -> Result<SignedDuration, String> {
-    let time = duration::parse(text).map_err(|error| error.to_string())?;
-    if time.is_negative() { Err("it is negative".into()) } else { Ok(time) }
 }
 
 /// Reads `paths`, or the example if there are none. Says how many seconds that took.

@@ -57,6 +57,11 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", HumanCount(count as u64), if count == 1 { "" } else { "s" })
 }
 
+/// The text, unless it is empty.
+pub fn or(text: String, otherwise: &str) -> String {
+    if text.is_empty() { otherwise.into() } else { text }
+}
+
 /// Such as `3 Running, 1 Pending`: the most common first.
 pub fn tally<'a>(words: impl Iterator<Item = &'a str>) -> String {
     listing(crate::study::counts(words))

@@ -34,7 +34,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     };
     match arguments.output.format {
         Format::Text => summary(&run, arguments.paths.is_empty()).print()?,
-        Format::Json => print_json(&run.report.json(run.wall_time))?,
+        Format::Json => print_json(&run.report.json(run.wall_time, &run.skipped))?,
     }
     Ok(())
 }

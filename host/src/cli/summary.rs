@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::offline::Run;
-use super::page::{Page, counted, listing, span, tally};
+use super::page::{Page, counted, listing, or, span, tally};
 use crate::simulator::report::{Cause, JobReport, Report};
+use crate::study::percentile;
 
 /// With more jobs than this, none is listed.
 const MOST_JOBS: usize = 15;
@@ -22,7 +23,7 @@ pub fn summary(run: &Run, is_example: bool) -> Page {
         counted(report.placed as usize, "pod"),
         run.wall_time.load_seconds + run.wall_time.schedule_seconds
     ));
-    skipped(&mut page, run);
+    skipped(run).into_iter().for_each(|line| page.line(line));
     let jobs = report.sorted_jobs();
     totals(&mut page, report, &jobs);
     resources(&mut page, report);
@@ -31,20 +32,23 @@ pub fn summary(run: &Run, is_example: bool) -> Page {
     page
 }
 
-pub fn skipped(page: &mut Page, run: &Run) {
-    if !run.skipped.is_empty() {
-        let kinds = listing(run.skipped.iter().map(|(kind, count)| (kind.as_str(), *count)));
-        page.line(format!("Skipped, as they do not affect scheduling: {kinds}."));
-    }
+/// Such as `2 Service, 1 AscendJob`.
+pub fn skipped_kinds(run: &Run) -> String {
+    listing(run.skipped.iter().map(|(kind, count)| (kind.as_str(), *count)))
+}
+
+/// Names what the input has that the run passed over, if there is any.
+pub fn skipped(run: &Run) -> Option<String> {
+    let kinds = Some(skipped_kinds(run)).filter(|kinds| !kinds.is_empty())?;
+    Some(format!("Skipped: {kinds}. Scoria does not read those, and makes no pods for them."))
 }
 
 fn totals(page: &mut Page, report: &Report, jobs: &[&JobReport]) {
     let jobs: Vec<_> = jobs.iter().filter(|job| !job.is_missing).collect();
-    let or_none = |text: String| if text.is_empty() { "none".into() } else { text };
-    page.heading(format!("Jobs:  {}", or_none(tally(jobs.iter().map(|job| job.last_phase())))));
+    page.heading(format!("Jobs:  {}", or(tally(jobs.iter().map(|job| job.last_phase())), "none")));
     page.line(format!(
         "Pods:  {}",
-        or_none(tally(report.pods.iter().map(|pod| pod.phase.as_str())))
+        or(tally(report.pods.iter().map(|pod| pod.phase.as_str())), "none")
     ));
     if !report.evictions.is_empty() {
         page.line(format!(
@@ -54,9 +58,9 @@ fn totals(page: &mut Page, report: &Report, jobs: &[&JobReport]) {
     }
     let mut waits: Vec<_> = jobs.iter().filter_map(|job| job.wait).collect();
     waits.sort_unstable();
-    if !waits.is_empty() {
-        let [median, high, longest] =
-            [50, 95, 100].map(|percent| span(waits[(waits.len() * percent).div_ceil(100) - 1]));
+    if let [Some(median), Some(high), Some(longest)] =
+        [50, 95, 100].map(|percent| percentile(&waits, percent).map(span))
+    {
         let started = counted(waits.len(), "job");
         page.line(format!("Waits: median {median}, 95th percentile {high}, longest {longest}, of {started} that started"));
     }

@@ -143,9 +143,12 @@ impl Collector {
                 }
                 self.input.objects.push(object);
             }
-            Entry::Job(job) => {
+            Entry::Job(mut job) => {
                 self.pods += job.pod_count();
-                self.input.jobs.push(*job);
+                for task in &mut job.tasks {
+                    task.spec = self.specs.share(task.spec.clone());
+                }
+                self.input.jobs.push(job);
             }
             Entry::Command(command) => self.input.commands.push(*command),
             Entry::Conf(place, conf) => match &self.input.conf {

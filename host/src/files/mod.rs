@@ -33,10 +33,10 @@ use crate::ingest::objects::Object;
 /// What the inputs hold, in their order.
 #[derive(Clone, Default)]
 pub struct Input {
-    /// Pods with equal specs share them.
+    /// Pods and tasks with equal specs share them.
     pub objects: Vec<Object>,
-    /// Volcano Jobs.
-    pub jobs: Vec<Job>,
+    /// Volcano Jobs. Each keeps its box to the end of a run, so that no list copies it.
+    pub jobs: Vec<Box<Job>>,
     /// Commands for Jobs and Queues.
     pub commands: Vec<Command>,
     /// Where the scheduler's ConfigMap is, and its conf.

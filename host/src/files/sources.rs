@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use walkdir::WalkDir;
@@ -12,6 +13,9 @@ use super::error::{BadInput, Place};
 use super::{limits, saved};
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+
+/// A second reader would find it empty, and go on without a word.
+static STDIN_IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
 /// Something to read.
 pub enum Source<'a> {
@@ -40,6 +44,9 @@ impl Source<'_> {
     pub fn open(&self) -> io::Result<impl Read> {
         let bytes: Box<dyn Read> = match self {
             Self::File(path) => Box::new(File::open(path)?),
+            Self::Stdin if STDIN_IS_TAKEN.swap(true, Ordering::Relaxed) => {
+                return Err(io::Error::other("`-` is given twice, and can be read only once"));
+            }
             Self::Stdin => Box::new(io::stdin()),
             Self::Text { text, .. } => Box::new(text.as_bytes()),
         };

@@ -17,6 +17,12 @@ pub fn parse(text: &str) -> Result<SignedDuration, BadDuration> {
     }
 }
 
+/// Reads one that may not be negative, or says what is wrong with it.
+pub fn parse_length(text: &str) -> Result<SignedDuration, String> {
+    let time = parse(text).map_err(|error| error.to_string())?;
+    if time.is_negative() { Err(format!("{text:?} is negative")) } else { Ok(time) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

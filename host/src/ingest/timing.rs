@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use super::duration;
+use super::duration::parse_length;
 use super::manifest::FieldError;
 use super::objects::TextMap;
 
@@ -23,9 +23,9 @@ impl Timing {
     /// Reads the annotations. Errors' paths start with `metadata`.
     pub fn read(annotations: &TextMap) -> Result<Self, FieldError> {
         let timing = Self {
-            submit_at: annotation(annotations, "scoria.sh/submit-at", time)?,
-            remove_at: annotation(annotations, "scoria.sh/remove-at", time)?,
-            run_for: annotation(annotations, "scoria.sh/run-for", time)?,
+            submit_at: annotation(annotations, "scoria.sh/submit-at", parse_length)?,
+            remove_at: annotation(annotations, "scoria.sh/remove-at", parse_length)?,
+            run_for: annotation(annotations, "scoria.sh/run-for", parse_length)?,
             exit_code: annotation(annotations, "scoria.sh/exit-code", |text| {
                 text.trim().parse().map_err(|_| format!("{text:?} is not an integer"))
             })?,
@@ -48,9 +48,4 @@ fn annotation<T>(
 ) -> Result<Option<T>, FieldError> {
     let parsed = annotations.get(key).map(parse).transpose();
     parsed.map_err(|message| FieldError::new(format!("metadata.annotations.{key}"), message))
-}
-
-fn time(text: &str) -> Result<SignedDuration, String> {
-    let time = duration::parse(text).map_err(|error| error.to_string())?;
-    if time.is_negative() { Err(format!("{text:?} is negative")) } else { Ok(time) }
 }

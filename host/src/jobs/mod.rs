@@ -12,6 +12,6 @@ pub mod plain;
 pub mod plugins;
 pub mod queues;
 
-pub use expansion::{Expansion, Slot, claim_name, owning_job};
+pub use expansion::{Expansion, Slot, claim_name, job_owner, known_as, owning_job};
 pub(crate) use lifecycle::after;
 pub use lifecycle::{Counts, Input, Lifecycle, Memory, SeenPod, Write};

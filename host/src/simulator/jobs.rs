@@ -1,6 +1,6 @@
 //! The Job controller's part: it feeds each Job's lifecycle, and performs the writes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
@@ -19,7 +19,6 @@ pub(super) type JobKey = usize;
 /// A Volcano Job's history, which outlives the Job.
 pub(super) struct JobRecord {
     pub lifecycle: Lifecycle,
-    pub pods: BTreeMap<Slot, PodKey>,
     pub group: Option<JobId>,
     /// Slots whose pods cannot be made, because other pods have their names.
     pub clashes: BTreeSet<Slot>,
@@ -36,14 +35,14 @@ pub(super) struct JobRecord {
 
 impl Simulation {
     /// Adds a Job. One of the same name is updated if the change allows it, and else deleted first.
-    pub(super) fn submit_job(&mut self, job: Job, endings: Vec<Ending>) {
+    pub(super) fn submit_job(&mut self, job: Box<Job>, endings: Vec<Ending>) {
         let name = (job.meta.namespace.clone(), job.meta.name.clone());
         if let Some(&key) = self.job_keys.get(&name) {
             let old = self.jobs[key].lifecycle.expansion().job();
             if (job.meta.uid.is_empty() || job.meta.uid == old.meta.uid) && old.accepts_update(&job)
             {
                 self.jobs[key].endings = endings;
-                return self.notify(key, Input::Update(Box::new(job)));
+                return self.notify(key, Input::Update(job));
             }
             self.delete_job(key);
         }
@@ -51,7 +50,6 @@ impl Simulation {
         self.job_keys.insert(name, key);
         self.jobs.push(JobRecord {
             lifecycle: Lifecycle::new(job),
-            pods: BTreeMap::new(),
             group: None,
             clashes: BTreeSet::new(),
             appeared_at: self.now,
@@ -168,7 +166,7 @@ impl Simulation {
         }
         for slot in std::mem::take(&mut self.jobs[key].clashes) {
             // The pod that had the name may have been replaced by one that the Job adopted.
-            if !self.jobs[key].pods.contains_key(&slot) {
+            if !self.members.contains_key(&(key, slot)) {
                 self.create_pod(key, slot);
             }
         }
@@ -183,9 +181,14 @@ impl Simulation {
         self.jobs[key].timer = timer;
         if is_over {
             // They count for nothing now, and a long run would pile them up in the scheduler.
-            let pods: Vec<PodKey> = self.jobs[key].pods.values().copied().collect();
-            pods.into_iter().for_each(|pod| self.forget_pod(pod));
+            self.pods_of(key).into_iter().for_each(|pod| self.forget_pod(pod));
         }
+    }
+
+    /// In order of task and index.
+    fn pods_of(&self, key: JobKey) -> Vec<PodKey> {
+        let first = Slot { task: 0, index: 0 };
+        self.members.range((key, first)..(key + 1, first)).map(|(_, pod)| *pod).collect()
     }
 
     fn perform(&mut self, key: JobKey, write: Write) {
@@ -193,7 +196,7 @@ impl Simulation {
             Write::ApplyGroup => self.apply_group(key),
             Write::DeleteGroup => self.delete_group(key),
             Write::CreatePod(slot) => self.create_pod(key, slot),
-            Write::DeletePod(slot) => match self.jobs[key].pods.get(&slot) {
+            Write::DeletePod(slot) => match self.members.get(&(key, slot)) {
                 Some(&pod) => self.delete_pod(pod),
                 None => {
                     self.jobs[key].clashes.remove(&slot);
@@ -319,7 +322,7 @@ impl Simulation {
         record.clashes.clear();
         let meta = &record.lifecycle.expansion().job().meta;
         self.job_keys.remove(&(meta.namespace.clone(), meta.name.clone()));
-        for pod in std::mem::take(&mut record.pods).into_values() {
+        for pod in self.pods_of(key) {
             self.delete_pod(pod);
         }
         self.delete_group(key);

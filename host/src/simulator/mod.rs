@@ -4,6 +4,9 @@
 //! made, and then Jobs and the scheduler take turns until neither has more to do.
 
 mod commands;
+mod cycle;
+mod follower;
+mod gauge;
 pub mod history;
 mod jobs;
 mod outcome;
@@ -11,26 +14,30 @@ mod pods;
 pub mod report;
 mod reports;
 mod script;
+mod sharing;
+mod timers;
 mod usage;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap, VecDeque};
 
 use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::actions::{Decision, Driver, Scheduler};
+use crate::actions::Scheduler;
 use crate::ingest::job::{Command, Job};
 use crate::ingest::manifest::FieldError;
 use crate::ingest::objects::{Kind, Meta, Object, PriorityClass, Queue, Text};
-use crate::jobs::{after, owning_job};
-use crate::snapshot::{JobId, Snapshot};
-use crate::writers::{Clocks, handshakes};
+use crate::jobs::{Slot, after};
+use crate::snapshot::Snapshot;
+use crate::writers::Clocks;
+use gauge::Gauge;
 use jobs::{JobKey, JobRecord};
 use pods::{PodKey, PodRecord};
 use report::EvictionReport;
 use reports::Note;
 use script::{Change, Script, Subject};
+use timers::Due;
 use usage::Usage;
 
 const SYSTEM_CLASSES: [(&str, i32); 2] =
@@ -50,7 +57,6 @@ pub struct Simulation {
     scheduler: Scheduler,
     script: Script,
     now: Timestamp,
-    /// A timer is not taken out when it is cancelled; see [`Self::is_set`].
     timers: BinaryHeap<Reverse<(Timestamp, Due)>>,
     pods: Vec<PodRecord>,
     /// By `PodId`.
@@ -58,6 +64,8 @@ pub struct Simulation {
     jobs: Vec<JobRecord>,
     /// The Jobs that exist, by namespace and name.
     job_keys: HashMap<(Text, Text), JobKey>,
+    /// The Jobs' pods that exist.
+    members: BTreeMap<(JobKey, Slot), PodKey>,
     /// By `JobId`.
     group_owners: Vec<Option<JobKey>>,
     /// The Jobs to reconcile.
@@ -72,19 +80,12 @@ pub struct Simulation {
     scored: Option<Text>,
     assumed_run_for: Option<SignedDuration>,
     placed: u64,
-    evictions: Vec<EvictionReport>,
+    evictions: Vec<(PodKey, EvictionReport)>,
+    gauge: Gauge,
     usage: Usage,
     clocks: Clocks,
     /// `None` unless job reports are wanted.
     notes: Option<Vec<(Timestamp, Note)>>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Due {
-    PodEnds(PodKey),
-    PodLeaves(PodKey),
-    Job(JobKey),
-    Command(usize),
 }
 
 impl Simulation {
@@ -93,11 +94,12 @@ impl Simulation {
     pub fn new(
         mut scheduler: Scheduler,
         objects: Vec<Object>,
-        jobs: Vec<Job>,
+        jobs: Vec<Box<Job>>,
     ) -> Result<Self, FieldError> {
+        let job_count = jobs.len();
         let script = Script::new(objects, jobs)?;
         let snapshot = scheduler.snapshot_mut();
-        let pods = script.requests().map(|(_, count)| count as usize).sum();
+        let pods = script.specs().map(|(_, count)| count as usize).sum();
         snapshot.pods.reserve(pods);
         snapshot.jobs.reserve(script.groups());
         let mut queue = Queue::named("default");
@@ -118,8 +120,9 @@ impl Simulation {
             timers: BinaryHeap::new(),
             pods: Vec::with_capacity(pods),
             pod_keys: Vec::new(),
-            jobs: Vec::new(),
+            jobs: Vec::with_capacity(job_count),
             job_keys: HashMap::default(),
+            members: BTreeMap::new(),
             group_owners: Vec::new(),
             stirred: VecDeque::new(),
             partly_bound: BTreeSet::new(),
@@ -130,6 +133,7 @@ impl Simulation {
             assumed_run_for: None,
             placed: 0,
             evictions: Vec::new(),
+            gauge: Gauge::default(),
             usage: Usage::default(),
             clocks: Clocks::default(),
             notes: None,
@@ -154,7 +158,7 @@ impl Simulation {
     /// Runs until nothing more can change, or through the instant `until`. `progress` is called
     /// often, and should be cheap.
     pub fn run(&mut self, until: Option<SignedDuration>, progress: &mut dyn FnMut(Progress)) {
-        self.run_watched(until, progress, &mut |_, _| {});
+        self.run_watched(until, progress, &mut |_, _, _| {});
     }
 
     /// `watch` is shown the cluster at the end of each instant, with the time since time 0.
@@ -162,17 +166,22 @@ impl Simulation {
         &mut self,
         until: Option<SignedDuration>,
         progress: &mut dyn FnMut(Progress),
-        watch: &mut dyn FnMut(&Snapshot, SignedDuration),
+        watch: &mut dyn FnMut(&Snapshot, &Gauge, SignedDuration),
     ) {
         let end = until.map_or(Timestamp::MAX, |until| after(self.script.start, until));
         loop {
             self.settle(progress);
-            watch(self.scheduler.snapshot(), self.now.duration_since(self.script.start));
+            self.gauge.update(self.scheduler.snapshot());
+            watch(
+                self.scheduler.snapshot(),
+                &self.gauge,
+                self.now.duration_since(self.script.start),
+            );
             let next = [self.script.next_time(), self.next_timer(), self.scheduler.next_wake()];
             let next =
                 next.into_iter().flatten().min().map_or(self.now, |next| next.clamp(self.now, end));
             let stay = next.duration_since(self.now).as_secs_f64();
-            self.usage.record(&self.scheduler.snapshot().nodes.capacity, stay);
+            self.usage.record(self.gauge.readings(self.scheduler.snapshot()), stay);
             if next == self.now {
                 return;
             }
@@ -232,7 +241,6 @@ impl Simulation {
         match kind {
             Kind::Pod => return self.delete_pod_named(namespace, name),
             Kind::Node => self.delete_pods_on(name),
-            Kind::Namespace => self.empty_namespace(name),
             Kind::PodGroup => {
                 self.note(|| Note::GroupRemoved(Box::new((namespace.into(), name.into()))));
                 let group = self.scheduler.snapshot().find_job(namespace, name);
@@ -244,134 +252,6 @@ impl Simulation {
             _ => {}
         }
         self.scheduler.snapshot_mut().remove(kind, namespace, name);
-    }
-
-    fn empty_namespace(&mut self, namespace: &str) {
-        let jobs = self.job_keys.iter().filter(|((own, _), _)| own == namespace);
-        for key in jobs.map(|(_, key)| *key).collect::<BTreeSet<_>>() {
-            self.delete_job(key);
-        }
-        for key in 0..self.pods.len() {
-            if self.pods[key].id.is_some() && self.pods[key].namespace == namespace {
-                self.delete_pod(key);
-            }
-        }
-        let groups =
-            self.scheduler.snapshot().jobs.iter().filter(|(_, group)| group.namespace == namespace);
-        for name in groups.map(|(_, group)| group.name.clone()).collect::<Vec<_>>() {
-            self.remove(Kind::PodGroup, namespace, &name);
-        }
-    }
-
-    fn cycle(&mut self, progress: &mut dyn FnMut(Progress)) {
-        let mut listener = Listener {
-            group_owners: &self.group_owners,
-            scored: self.scored.as_deref(),
-            reached: Progress {
-                elapsed: self.now.duration_since(self.script.start),
-                placed: self.placed,
-            },
-            progress,
-            decisions: Vec::new(),
-            pods_are_owed: false,
-        };
-        self.scheduler.snapshot_mut().rebase_quotas();
-        self.scheduler.cycle(self.now, &mut listener);
-        for decision in listener.decisions {
-            match decision {
-                Decision::Admit(group) => {
-                    self.job_of_group(group).into_iter().for_each(|key| self.stir(key))
-                }
-                Decision::Evict(eviction) => self.evict(eviction),
-                Decision::Bind(_, placements) => {
-                    let handshakes = handshakes(self.scheduler.snapshot(), &placements);
-                    placements
-                        .into_iter()
-                        .zip(handshakes)
-                        .for_each(|(pod, own)| self.start_pod(pod, own))
-                }
-            }
-        }
-    }
-
-    fn set_timer(&mut self, time: Timestamp, due: Due) {
-        self.timers.push(Reverse((time, due)));
-    }
-
-    fn is_set(&self, time: Timestamp, due: Due) -> bool {
-        match due {
-            Due::PodEnds(key) | Due::PodLeaves(key) => self.pods[key].deleted_at.is_none(),
-            Due::Job(key) => self.jobs[key].timer == Some(time),
-            Due::Command(_) => true,
-        }
-    }
-
-    fn next_timer(&mut self) -> Option<Timestamp> {
-        loop {
-            let &Reverse((time, due)) = self.timers.peek()?;
-            if self.is_set(time, due) {
-                return Some(time);
-            }
-            self.timers.pop();
-        }
-    }
-
-    fn fire_timers(&mut self) {
-        while self.next_timer().is_some_and(|time| time <= self.now)
-            && let Some(Reverse((_, due))) = self.timers.pop()
-        {
-            match due {
-                Due::PodEnds(key) => self.end_pod(key),
-                Due::PodLeaves(key) => self.delete_pod(key),
-                Due::Job(key) => self.stir(key),
-                Due::Command(at) => self.due_commands.push_back(at),
-            }
-        }
-    }
-}
-
-/// Collects one cycle's decisions.
-struct Listener<'a> {
-    group_owners: &'a [Option<JobKey>],
-    scored: Option<&'a str>,
-    reached: Progress,
-    progress: &'a mut dyn FnMut(Progress),
-    decisions: Vec<Decision>,
-    /// A Volcano Job was admitted. Unless it gets its pods first, lesser jobs would take its room.
-    pods_are_owed: bool,
-}
-
-impl Driver for Listener<'_> {
-    fn decided(&mut self, _: &Snapshot, decision: Decision) {
-        match &decision {
-            Decision::Admit(group)
-                if matches!(self.group_owners.get(group.index()), Some(Some(_))) =>
-            {
-                self.pods_are_owed = true;
-            }
-            Decision::Admit(_) => return,
-            Decision::Evict(_) => {}
-            Decision::Bind(_, placements) => {
-                self.reached.placed += placements.len() as u64;
-                (self.progress)(self.reached);
-            }
-        }
-        self.decisions.push(decision);
-    }
-
-    fn wants_pause(&mut self) -> bool {
-        self.pods_are_owed
-    }
-
-    fn wants_scores(&mut self, snapshot: &Snapshot, id: JobId) -> bool {
-        let Some(name) = self.scored else { return false };
-        let job = &snapshot.jobs[id];
-        let owner = job.group.as_ref().and_then(|group| owning_job(&group.meta));
-        job.name == name
-            || owner.is_some_and(|(owner, _)| owner == name)
-            || snapshot
-                .find_pod(&job.namespace, name)
-                .is_some_and(|pod| snapshot.pods[pod].job == Some(id))
     }
 }
 

@@ -7,10 +7,11 @@ use super::report::{EvictionReport, Seconds};
 use super::script::Ending;
 use super::{Due, Simulation, grown};
 use crate::actions::{Eviction, Placement};
+use crate::ingest::devices::gpus_in;
 use crate::ingest::objects::{Kind, Pod, PodPhase, Text, TextMap};
-use crate::jobs::{Input, SeenPod, Slot, after, owning_job, plain};
+use crate::jobs::{Input, SeenPod, Slot, after, known_as, plain};
 use crate::policy::ScoreSheet;
-use crate::snapshot::PodId;
+use crate::snapshot::{PodId, Stamp};
 use crate::writers::Handshake;
 
 /// A place in the list of all pods that there have been.
@@ -23,6 +24,9 @@ pub(super) struct PodRecord {
     /// `None` once the scheduler has forgotten it.
     pub id: Option<PodId>,
     pub member: Option<Member>,
+    /// The serial of its job in the scheduler, which no later job can have.
+    pub group: Option<Stamp>,
+    pub gpus: u64,
     pub phase: PodPhase,
     pub node: Option<Text>,
     pub appeared_at: Timestamp,
@@ -97,6 +101,8 @@ impl Simulation {
             name: pod.meta.name.clone(),
             id: None,
             member,
+            group: None,
+            gpus: gpus_in(&pod.spec),
             phase: pod.phase,
             node: pod.node.clone(),
             appeared_at: self.now,
@@ -115,8 +121,11 @@ impl Simulation {
             let grace = SignedDuration::from_secs(if runs { pod.spec.grace_seconds } else { 0 });
             self.set_timer(after(self.now, grace), Due::PodLeaves(key));
         }
-        let id = self.scheduler.snapshot_mut().apply_pod(pod);
+        let snapshot = self.scheduler.snapshot_mut();
+        let id = snapshot.apply_pod(pod);
         record.id = Some(id);
+        record.group = snapshot.pods[id].job.map(|job| snapshot.jobs[job].serial);
+        self.members.extend(member.map(|member| ((member.job, member.slot), key)));
         *grown(&mut self.pod_keys, id.index()) = key;
         self.pods.push(record);
         if runs {
@@ -150,21 +159,21 @@ impl Simulation {
     /// Each victim leaves when its grace period is over, unless it ends by itself before.
     pub(super) fn evict(&mut self, Eviction { asker, action, victims }: Eviction) {
         let job = &self.scheduler.snapshot().jobs[asker];
-        let owner = job.group.as_ref().and_then(|group| owning_job(&group.meta));
-        let asker =
-            format!("{}/{}", job.namespace, owner.map_or(job.name.as_str(), |(name, _)| name));
+        let asker = format!("{}/{}", job.namespace, known_as(job));
         for id in victims.into_iter().flatten() {
             let pod = &self.scheduler.snapshot().pods[id].object;
             let (grace, key) =
                 (SignedDuration::from_secs(pod.spec.grace_seconds), self.pod_keys[id.index()]);
-            self.evictions.push(EvictionReport {
+            let eviction = EvictionReport {
                 namespace: pod.meta.namespace.clone(),
                 name: pod.meta.name.clone(),
                 action: action.name(),
                 at: Seconds(self.now.duration_since(self.script.start)),
                 node: self.pods[key].node.clone(),
                 asker: asker.clone(),
-            });
+                job: None,
+            };
+            self.evictions.push((key, eviction));
             self.set_timer(after(self.now, grace), Due::PodLeaves(key));
         }
     }
@@ -200,7 +209,6 @@ impl Simulation {
                 .is_some_and(|id| self.scheduler.snapshot().pods[id].object.meta.deleting),
             ..SeenPod::default()
         };
-        self.jobs[job].pods.insert(slot, key);
         self.notify(job, Input::Pod(slot, seen));
     }
 
@@ -218,7 +226,7 @@ impl Simulation {
             (record.phase, record.ended_at) = (PodPhase::Failed, Some(self.now));
         }
         if let Some(Member { job, slot, .. }) = record.member {
-            self.jobs[job].pods.remove(&slot);
+            self.members.remove(&(job, slot));
             self.notify(job, Input::PodGone(slot));
         }
         self.forget_pod(key);

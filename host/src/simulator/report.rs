@@ -6,9 +6,8 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 use serde::{Serialize, Serializer};
 
-use super::history::gpus_in;
 pub use super::usage::ResourceReport;
-use crate::ingest::objects::{Quantities, Text};
+use crate::ingest::objects::Text;
 use crate::policy::ScoreSheet;
 use crate::reports::ConfigMap;
 
@@ -154,12 +153,10 @@ pub struct Size {
 }
 
 impl Size {
-    /// Of pods with these requests, each so many times.
-    pub(super) fn of<'a>(requests: impl Iterator<Item = (&'a Quantities, u32)>) -> Self {
-        requests.fold(Self::default(), |size, (requests, count)| Self {
-            pods: size.pods + u64::from(count),
-            gpus: size.gpus.saturating_add(gpus_in(requests).saturating_mul(count.into())),
-        })
+    /// Adds pods that ask for so many GPUs each.
+    pub(super) fn add(&mut self, pods: u32, gpus: u64) {
+        self.pods += u64::from(pods);
+        self.gpus = self.gpus.saturating_add(gpus.saturating_mul(pods.into()));
     }
 }
 
@@ -221,6 +218,9 @@ pub struct EvictionReport {
     /// The job that needed the room, as `namespace/name`.
     #[serde(rename = "for")]
     pub asker: String,
+    /// The place of the pod's job in [`Report::jobs`].
+    #[serde(skip)]
+    pub job: Option<usize>,
 }
 
 /// A way in which a plugin failed.
@@ -254,8 +254,12 @@ impl Report {
         jobs
     }
 
-    /// What `simulate -o json` prints.
-    pub fn json(&self, wall_time: WallTime) -> impl Serialize {
+    /// What `simulate -o json` prints. `skipped` counts the kinds that the input had besides.
+    pub fn json<'a>(
+        &'a self,
+        wall_time: WallTime,
+        skipped: &'a BTreeMap<String, usize>,
+    ) -> impl Serialize {
         #[derive(Serialize)]
         #[serde(rename_all = "camelCase")]
         struct Json<'a> {
@@ -266,6 +270,7 @@ impl Report {
             config_maps: &'a [ConfigMap],
             faults: &'a [FaultReport],
             warnings: &'a [String],
+            skipped: &'a BTreeMap<String, usize>,
             resources: &'a [ResourceReport],
             ended_at: Seconds,
             stats: Stats,
@@ -286,6 +291,7 @@ impl Report {
             config_maps: &self.config_maps,
             faults: &self.faults,
             warnings: &self.warnings,
+            skipped,
             resources: &self.resources,
             ended_at: self.ended_at,
             stats: Stats { placed: self.placed, wall_time },

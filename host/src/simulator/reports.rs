@@ -9,6 +9,7 @@ use super::pods::PodKey;
 use crate::ingest::job::Phase;
 use crate::ingest::job_object::{JobKind, JobObject, Progress};
 use crate::ingest::objects::{Meta, Pod, PodDetails, PodPhase, Text};
+use crate::jobs::job_owner;
 use crate::jobs::plugins::master_addr;
 use crate::reports::{ConfigMap, JobEvent, Listener, Reports, Subject};
 use crate::snapshot::PodId;
@@ -50,6 +51,12 @@ impl Listener for Nobody {
     fn logged(&mut self, _: &JobEvent) {}
 }
 
+/// Every report, as it stands at `now`.
+pub(super) fn publish(mut reports: Reports, now: Timestamp) -> Vec<ConfigMap> {
+    reports.review(now, usize::MAX, &mut Nobody);
+    reports.render_all()
+}
+
 impl Simulation {
     /// Has [`Self::into_report`] give the job reports. Call it before the run.
     pub fn keep_job_reports(&mut self) {
@@ -87,11 +94,6 @@ impl Simulation {
         Some(reports)
     }
 
-    pub(super) fn publish(&self, mut reports: Reports) -> Vec<ConfigMap> {
-        reports.review(self.now, usize::MAX, &mut Nobody);
-        reports.render_all()
-    }
-
     fn happenings(&self, notes: &[(Timestamp, Note)]) -> Vec<(Timestamp, Happening)> {
         let noted = notes.iter().enumerate().map(|(at, (time, _))| (*time, Happening::Note(at)));
         let mut all: Vec<_> = noted.collect();
@@ -109,7 +111,9 @@ impl Simulation {
             let was_killed = pod.ended_at == pod.deleted_at
                 && pod.phase == PodPhase::Failed
                 && pod.ending.exit_code.unwrap_or(0) == 0;
-            add(Some(pod.appeared_at), Happening::Pod(key, Stage::Appears));
+            // No review sees a pod wait that starts in the instant in which it appears.
+            let appears = Some(pod.appeared_at).filter(|time| Some(*time) != starts);
+            add(appears, Happening::Pod(key, Stage::Appears));
             add(starts, Happening::Pod(key, Stage::Starts));
             add(pod.ended_at.filter(|_| !was_killed), Happening::Pod(key, Stage::Ends));
             add(pod.deleted_at, Happening::Pod(key, Stage::Goes));
@@ -157,10 +161,9 @@ impl Simulation {
             }
             Note::GroupOfJob(key, minimum) => {
                 let expansion = self.jobs[*key].lifecycle.expansion();
-                let (name, job) = (expansion.group_name().clone(), &expansion.job().meta);
-                let owner = Some(Box::new(JobKind::Volcano.owner(job)));
-                let meta =
-                    Meta { name, owner, namespace: job.namespace.clone(), ..Meta::default() };
+                let (name, job) = (expansion.group_name().clone(), expansion.job());
+                let (namespace, owner) = (job.meta.namespace.clone(), Some(job_owner(job)));
+                let meta = Meta { name, namespace, owner, ..Meta::default() };
                 reports.observe_group(&meta, *minimum, now);
             }
             Note::GroupSubmitted(meta, minimum) => {
@@ -206,7 +209,7 @@ impl Simulation {
         let mut pod = known.unwrap_or_else(|| lifecycle.pod(member.slot, record.appeared_at));
         // A pod that a Job has adopted may name it by another UID, or by a label alone.
         let job = lifecycle.expansion().job();
-        pod.meta.owner = Some(Box::new(JobKind::Volcano.owner(&job.meta)));
+        pod.meta.owner = Some(job_owner(job));
         if pod.details.is_none() {
             let master_addr = master_addr(job).map_or_else(|| job.master_addr.clone(), Text::from);
             pod.details = Some(Box::new(PodDetails { master_addr, ..PodDetails::default() }));

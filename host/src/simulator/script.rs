@@ -1,11 +1,12 @@
 //! The input as a list of changes in time, whose order does not depend on the input's.
 
+use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
 
 use crate::ingest::job::Job;
 use crate::ingest::manifest::FieldError;
-use crate::ingest::objects::{Kind, Object, Quantities, Text};
+use crate::ingest::objects::{Kind, Object, PodSpec, Text};
 use crate::ingest::timing::Timing;
 use crate::jobs::after;
 
@@ -51,6 +52,7 @@ pub(super) enum Subject {
     Workload(Kind),
 }
 
+#[expect(clippy::large_enum_variant, reason = "it is taken apart at once")]
 pub(super) enum Change {
     Remove {
         subject: Subject,
@@ -59,7 +61,7 @@ pub(super) enum Change {
     },
     Object(Object, Ending),
     /// With an ending for each task.
-    Job(Job, Vec<Ending>),
+    Job(Box<Job>, Vec<Ending>),
 }
 
 enum Step {
@@ -73,7 +75,7 @@ pub(super) struct Script {
     /// The last comes first.
     steps: Vec<(SignedDuration, Step)>,
     objects: Vec<Option<Object>>,
-    jobs: Vec<Option<(Job, Vec<Ending>)>>,
+    jobs: Vec<Option<(Box<Job>, Vec<Ending>)>>,
 }
 
 /// One version of an object.
@@ -95,7 +97,8 @@ impl Subject {
 }
 
 impl Script {
-    pub fn new(objects: Vec<Object>, jobs: Vec<Job>) -> Result<Self, FieldError> {
+    #[expect(clippy::vec_box, reason = "each Job keeps its box, so that no list copies it")]
+    pub fn new(objects: Vec<Object>, jobs: Vec<Box<Job>>) -> Result<Self, FieldError> {
         let of_objects = objects.iter().map(|object| (Subject::of(object.kind()), object.meta()));
         let of_jobs = jobs.iter().map(|job| (Subject::Job, &job.meta));
         let mut newest = None;
@@ -122,14 +125,14 @@ impl Script {
         })
     }
 
-    /// What the pods that are yet to appear will request, each with how many of them do.
-    pub fn requests(&self) -> impl Iterator<Item = (&Quantities, u32)> {
+    /// The specs of the pods that are yet to appear, each with how many of them have it.
+    pub fn specs(&self) -> impl Iterator<Item = (&PodSpec, u32)> {
         let of_pods = self.objects.iter().flatten().filter_map(|object| match object {
-            Object::Pod(pod) => Some((&pod.spec.requests, 1)),
+            Object::Pod(pod) => Some((&*pod.spec, 1)),
             _ => None,
         });
         let tasks = self.jobs.iter().flatten().flat_map(|(job, _)| &job.tasks);
-        of_pods.chain(tasks.map(|task| (&task.spec.requests, task.replicas)))
+        of_pods.chain(tasks.map(|task| (&*task.spec, task.replicas)))
     }
 
     /// How many PodGroups and Jobs are yet to appear.
@@ -169,19 +172,32 @@ impl Script {
 }
 
 /// In reverse order of time. Within an instant removals come first, and then kind and name decide.
+/// What is in a Namespace is removed with it.
 fn steps(versions: &[Version]) -> Vec<(SignedDuration, Step)> {
     let mut sorted: Vec<&Version> = versions.iter().collect();
     sorted.par_sort_by(|a, b| a.name.cmp(&b.name).then(a.submit_at.cmp(&b.submit_at)));
-    let (mut steps, mut removals) = (Vec::with_capacity(sorted.len()), Vec::new());
-    for (at, &&Version { name, position, submit_at, timing }) in sorted.iter().enumerate().rev() {
-        let next = sorted.get(at + 1).filter(|next| next.name == name);
-        let replaced_at = next.map(|next| next.submit_at);
-        if replaced_at == Some(submit_at) {
-            continue;
+    let replaced_at = |at: usize| {
+        sorted.get(at + 1).filter(|next| next.name == sorted[at].name).map(|next| next.submit_at)
+    };
+    // A version's removal is cancelled by a version that comes before it.
+    let stands = |time: &SignedDuration, at| replaced_at(at).is_none_or(|next| *time <= next);
+    let is_current = |at: &usize| replaced_at(*at) != Some(sorted[*at].submit_at);
+    let mut emptied: HashMap<&str, Vec<SignedDuration>> = HashMap::default();
+    let is_namespace = |at: &usize| sorted[*at].name.0 == Subject::Cluster(Kind::Namespace);
+    for at in (0..sorted.len()).filter(is_namespace).filter(is_current) {
+        if let Some(time) = sorted[at].timing.remove_at.filter(|time| stands(time, at)) {
+            emptied.entry(sorted[at].name.2).or_default().push(time);
         }
-        if let Some(time) =
-            timing.remove_at.filter(|&time| replaced_at.is_none_or(|replaced| time <= replaced))
-        {
+    }
+
+    let (mut steps, mut removals) = (Vec::with_capacity(sorted.len()), Vec::new());
+    for at in (0..sorted.len()).rev().filter(is_current) {
+        let &Version { name, position, submit_at, timing } = sorted[at];
+        let with_namespace = emptied
+            .get(name.1)
+            .and_then(|times| times.get(times.partition_point(|time| *time <= submit_at)));
+        let removal = timing.remove_at.into_iter().chain(with_namespace.copied()).min();
+        if let Some(time) = removal.filter(|time| stands(time, at)) {
             removals.push((time, Step::Remove(Box::new((name.0, name.1.into(), name.2.into())))));
         }
         if timing.remove_at != Some(submit_at) {

@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
+use super::gauge::Reading;
 use crate::ingest::objects::Text;
-use crate::snapshot::{Capacity, ResourceId, Snapshot};
+use crate::snapshot::{ResourceId, Resources};
 
 /// One resource's use. Amounts are written as in a manifest, and shares run from 0 to 1.
 #[derive(Debug, Serialize)]
@@ -26,8 +27,11 @@ struct Meter {
     /// Amounts times seconds.
     offered: f64,
     requested: f64,
-    latest: Option<f64>,
+    /// `None` if no node has offered it.
+    last_share: Option<f64>,
     peak: f64,
+    /// What is offered and requested now.
+    amounts: [f64; 2],
 }
 
 /// A meter for each resource id.
@@ -36,31 +40,33 @@ pub(super) struct Usage(Vec<Meter>);
 
 impl Usage {
     /// Notes that the cluster stayed like this for so long.
-    pub fn record(&mut self, capacity: &Capacity, seconds: f64) {
-        for (resource, offered) in capacity.allocatable.iter() {
-            let (offered, requested) = (offered as f64, capacity.requested.get(resource) as f64);
+    pub fn record(&mut self, readings: impl Iterator<Item = Reading>, seconds: f64) {
+        self.0.iter_mut().for_each(|meter| meter.amounts = [0.0; 2]);
+        for Reading { resource, offered, used } in readings {
             let meter = super::grown(&mut self.0, resource.index());
             meter.offered += offered * seconds;
-            meter.requested += requested * seconds;
-            meter.latest = Some(requested / offered);
-            meter.peak = meter.peak.max(requested / offered);
+            meter.requested += used * seconds;
+            meter.last_share = Some(used / offered);
+            meter.peak = meter.peak.max(used / offered);
+            meter.amounts = [offered, used];
         }
     }
 
     /// Every resource that a node has offered, in order of name.
-    pub fn report(&self, snapshot: &Snapshot) -> Vec<ResourceReport> {
-        let (capacity, names) = (&snapshot.nodes.capacity, &snapshot.resources);
+    pub fn report(&self, names: &Resources) -> Vec<ResourceReport> {
         let rows = self.0.iter().enumerate().filter_map(|(index, meter)| {
-            let resource = ResourceId::from(index);
+            let (resource, last_share) = (ResourceId::from(index), meter.last_share?);
+            // Only shared GPUs come in parts.
+            let [allocatable, requested] = meter.amounts.map(|amount| match amount.fract() {
+                0.0 => names.format(resource, amount as i128),
+                _ => amount.to_string(),
+            });
+            let has_lasted = meter.offered > 0.0;
             Some(ResourceReport {
                 name: names.name(resource)?,
-                allocatable: names.format(resource, capacity.allocatable.get(resource)),
-                requested: names.format(resource, capacity.requested.get(resource)),
-                mean_share: if meter.offered > 0.0 {
-                    meter.requested / meter.offered
-                } else {
-                    meter.latest?
-                },
+                allocatable,
+                requested,
+                mean_share: if has_lasted { meter.requested / meter.offered } else { last_share },
                 peak_share: meter.peak,
             })
         });

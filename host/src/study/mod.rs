@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 pub use changes::{Change, ChangedJob, Outcome, changed_jobs};
 use serde::Serialize;
-pub use waits::{Spread, Waits, waited};
+pub use waits::{Spread, Waits, percentile, waited};
 
 use crate::ingest::objects::Text;
 use crate::simulator::history::{History, PluginCost};
@@ -92,12 +92,6 @@ pub fn counts<K: Ord>(keys: impl Iterator<Item = K>) -> BTreeMap<K, usize> {
 /// How many evictions each of the report's jobs suffered.
 pub fn evictions_by_job(report: &Report) -> Vec<u32> {
     let mut counts = vec![0; report.jobs.len()];
-    for eviction in &report.evictions {
-        let name = (&eviction.namespace, &eviction.name);
-        let pod = report.pods.binary_search_by_key(&name, |pod| (&pod.namespace, &pod.name));
-        if let Some(job) = pod.ok().and_then(|pod| report.pods[pod].job) {
-            counts[job] += 1;
-        }
-    }
+    report.evictions.iter().filter_map(|eviction| eviction.job).for_each(|job| counts[job] += 1);
     counts
 }

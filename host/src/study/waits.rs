@@ -84,12 +84,16 @@ impl Waits {
     }
 }
 
+/// The least of some sorted values that so many in a hundred do not exceed.
+pub fn percentile<T: Copy>(sorted: &[T], percent: usize) -> Option<T> {
+    sorted.get((sorted.len() * percent).div_ceil(100).checked_sub(1)?).copied()
+}
+
 impl Spread {
     /// Each wait says whether its job never started.
     fn of(mut waits: Vec<(Seconds, bool)>) -> Option<Self> {
         waits.sort_unstable();
-        let at =
-            |percent: usize| Some(waits[(waits.len() * percent).div_ceil(100).checked_sub(1)?].0);
+        let at = |percent| Some(percentile(&waits, percent)?.0);
         let not_started = waits.iter().filter(|(_, never)| *never).count();
         Some(Self { jobs: waits.len(), not_started, median: at(50)?, p99: at(99)? })
     }

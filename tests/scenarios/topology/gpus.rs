@@ -26,6 +26,32 @@ fn shares_fill_one_gpu_before_they_break_another() {
 }
 
 #[test]
+fn figures_count_shared_gpus_and_not_their_slots() {
+    let gone =
+        marked(vec![hami_node("gone", 1)], "annotations", json!({"scoria.sh/remove-at": "1s"}));
+    let input = texts([
+        vec![hami_node("n", 2)],
+        gone,
+        at(1, share("a", 12_000)),
+        at(1, share("b", 8000)),
+        at(2, share("c", 2000)),
+        at(2, device_gang("whole", 1, json!({GPU: 1}))),
+    ]);
+    let files = [("in.yaml", &*stream(&input)), ("b.yaml", "actions: enqueue\ntiers: []")];
+    let arguments = ["compare", "in.yaml", "--conf", "b.yaml", "--until", "2s", "-o", "json"];
+    let json = scoria(&arguments, &files).success();
+    let run = Report(serde_json::from_str::<Value>(&json).unwrap()["a"].take());
+    assert_eq!(run.names("resources"), ["cpu", "memory", GPU, "pods"]);
+    let gpus = &run.list("resources")[2];
+    assert_eq!([&gpus["allocatable"], &gpus["requested"]], ["2", "1.375"]);
+    assert_eq!(gpus["peakShare"], 0.6875);
+    // For one second in two, a and b hold 1.25 of the 2 GPUs.
+    assert_eq!(run.0["queueShares"]["default"], 0.3125);
+    // Then 0.25 and 0.5 are free. Pods like a and `whole` can use neither, and b only the second.
+    assert_eq!(run.0["strandedGpus"]["peak"], (0.75 + 0.25 + 0.0 + 0.75) / 4.0);
+}
+
+#[test]
 fn use_is_rebuilt_from_annotations_and_containers_are_positional() {
     let old = running(
         "old",

@@ -66,6 +66,30 @@ fn waits_evictions_and_changed_jobs_show_what_preemption_does() {
 }
 
 #[test]
+fn an_eviction_counts_for_a_job_that_has_lost_the_pod() {
+    let member = "scheduling.k8s.io/group-name: group";
+    let input = [
+        node("n1", 2, ""),
+        priority_class("high", 10),
+        object("scheduling.volcano.sh/v1beta1", "PodGroup", "group", "", "spec: {minMember: 1}"),
+        pod("member", 1, member, ""),
+        gang("removed", 1, "scoria.sh/remove-at: 1h", ""),
+        gang("urgent", 2, "scoria.sh/submit-at: 10s", "priorityClassName: high"),
+    ];
+    let confs = ["enqueue, allocate", "enqueue, allocate, preempt"]
+        .map(|actions| conf_of(actions, "priority gang"));
+    let json = figures(&input, &confs, &BOTH);
+    let expected = [["urgent", "nowStarts"], ["group", "evictions"], ["removed", "evictions"]];
+    assert_eq!(changes(&json), json!(expected));
+    assert_eq!(both(&json["changedJobs"][1], "/startedAt"), json!([0, 0]));
+    assert_eq!(both(&json, "/waits/bySize/1 pod/jobs"), json!([2, 2]));
+
+    let files = [("input.yaml", &*stream(&input)), ("b.yaml", &confs[1])];
+    let text = scoria(&["explain", "group", "input.yaml", "--conf", "b.yaml"], &files).success();
+    assert_mentions(&text, &["preempt evicted default/member from n1 for default/urgent"]);
+}
+
+#[test]
 fn spreading_strands_the_gpus_that_packing_keeps_together() {
     let room = "status: {allocatable: {cpu: 4, memory: 8Gi, nvidia.com/gpu: 2, pods: 9}}";
     let asking = |name, gpus, at| {

@@ -9,14 +9,17 @@ use serde::Serialize;
 use super::chart::{ALARM, Axes, Chart, Colour, Line, PALETTE, draw};
 use crate::cli::figures::{Section, change_row, measure, sections};
 use crate::cli::offline::Recorded;
-use crate::cli::summary::{alike, full_name};
-use crate::simulator::history::{Floor, History, Series, is_gpu};
+use crate::cli::summary::{alike, full_name, skipped_kinds};
+use crate::ingest::devices::is_gpu;
+use crate::simulator::history::{Floor, History, Series};
 use crate::simulator::report::{Cause, FaultReport, JobReport, Report, Seconds};
 use crate::study::{ChangedJob, evictions_by_job, waited};
 
 #[derive(Serialize)]
 pub struct Page<'a> {
     inputs: Vec<String>,
+    /// What was passed over in them, or empty.
+    skipped: String,
     /// When the longer run ended.
     horizon: f64,
     sections: Vec<Section>,
@@ -87,6 +90,7 @@ pub fn page<'a>(
     };
     Ok(Page {
         inputs: paths.iter().map(|path| path.display().to_string()).collect(),
+        skipped: skipped_kinds(&runs[0].run),
         horizon,
         sections: sections(&measure(runs)),
         runs: runs.iter().zip(&loads).map(run).collect::<Result<_>>()?,

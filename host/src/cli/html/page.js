@@ -20,8 +20,8 @@
  */
 
 /**
- * @type {{inputs: string[], horizon: number, sections: Section[], queues: [string, Colour][],
- *   runs: Run[], changed: string[][]}}
+ * @type {{inputs: string[], skipped: string, horizon: number, sections: Section[],
+ *   queues: [string, Colour][], runs: Run[], changed: string[][]}}
  */
 const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
 const compared = data.runs.length > 1;
@@ -367,6 +367,7 @@ function changes() {
 
 const facts = [
   ["Input", data.inputs.join(", ") || "the example"],
+  ...(data.skipped ? [["Skipped", data.skipped]] : []),
   ...data.runs.map((run, at) => [sides[at] || "Policy", run.policy]),
 ];
 document

@@ -13,7 +13,6 @@ use crate::cli::offline::EXAMPLE;
 use crate::cli::page::{Page, counted, span};
 use crate::files::{self, Input};
 use crate::ingest::conf::{Action, Conf, Flag};
-use crate::ingest::job::Job;
 use crate::sandbox::Family;
 use crate::simulator::Simulation;
 use crate::simulator::report::{PodReport, Report};
@@ -150,7 +149,8 @@ impl Findings {
 /// A plugin may let jobs evict one another for ever. So a run ends after a day, or once it has
 /// placed twice as many pods as there are.
 fn simulate(scheduler: Scheduler, input: &Input) -> Result<Simulation> {
-    let pods = input.objects.len() as u64 + input.jobs.iter().map(Job::pod_count).sum::<u64>();
+    let pods =
+        input.objects.len() as u64 + input.jobs.iter().map(|job| job.pod_count()).sum::<u64>();
     let mut simulation = Simulation::new(scheduler, input.objects.clone(), input.jobs.clone())?;
     let mut placed = 0;
     for minute in 0..=24 * 60 {

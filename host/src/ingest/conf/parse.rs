@@ -5,12 +5,10 @@ use serde_json::Value;
 use super::names::{ACTIONS, Effect, FLAGS, KnownAction, METRICS, Type};
 use super::value::{Field, unknown};
 use super::{Action, Conf, ConfError, PluginEntry};
+use crate::ingest::boolean;
 
 /// What a ConfigMap can hold.
 const LARGEST_CONF: usize = 1 << 20;
-
-/// The strings that Volcano takes for booleans in arguments, true and false in turn.
-const BOOLEAN_WORDS: [&str; 6] = ["1", "0", "t", "f", "true", "false"];
 
 impl Conf {
     /// Reads the text of a `volcano-scheduler.conf`. Anything unknown or ill-typed refuses it.
@@ -85,23 +83,18 @@ impl Conf {
         arguments.only(&known.arguments.iter().map(|&(name, _)| name).collect::<Vec<_>>())?;
         for &(name, expected) in known.arguments {
             let argument = arguments.get(name);
-            match (expected, argument.value) {
+            let switch = match (expected, argument.value) {
                 (_, Value::Null) => continue,
-                (Type::Integer, value) if value.is_i64() => {}
+                (Type::Integer, value) if value.is_i64() => None,
                 (Type::Integer, _) => return Err(argument.expected("an integer")),
-                (Type::Boolean, Value::String(word))
-                    if BOOLEAN_WORDS.iter().any(|known| known.eq_ignore_ascii_case(word)) => {}
-                (Type::Boolean, _) => _ = argument.boolean()?,
-            }
+                (Type::Boolean, value) => match value.as_str().and_then(boolean::parse) {
+                    None => argument.boolean()?,
+                    word => word,
+                },
+            };
             match known.action {
                 Some(action) if name == "allowWholeBundle" => {
-                    let allows = argument.value.as_str().map_or(argument.value == true, |word| {
-                        BOOLEAN_WORDS
-                            .iter()
-                            .step_by(2)
-                            .any(|known| known.eq_ignore_ascii_case(word))
-                    });
-                    self.sparing_gangs.extend((!allows).then_some(action));
+                    self.sparing_gangs.extend((switch == Some(false)).then_some(action));
                 }
                 Some(_) if name != "predicateErrorCacheEnable" => {
                     self.note(

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 pub use ask::{Ask, Memory, Restriction, Share, is_share_of_a_device};
 
-use super::objects::{HardwareRecord, Node, Numatopology, Pod, Text};
+use super::objects::{HardwareRecord, Node, Numatopology, Pod, PodSpec, Text};
 
 /// Bit `i` is device `i` of one pool.
 pub type DeviceSet = u64;
@@ -27,6 +27,20 @@ pub const WHOLE: u32 = 1000;
 /// The set of the first `count` devices.
 pub fn first_devices(count: usize) -> DeviceSet {
     DeviceSet::MAX.unbounded_shr(MOST_DEVICES.saturating_sub(count) as u32)
+}
+
+/// Whether a resource counts GPUs, or accelerators like them.
+pub fn is_gpu(resource: &str) -> bool {
+    let ascend = resource.strip_prefix("huawei.com/Ascend");
+    ["/gpu", "/npu", "/tpu"].iter().any(|end| resource.ends_with(end))
+        || ascend.is_some_and(|model| !model.contains('-'))
+        || [shared_gpus::VGPU, shared_gpus::INDEXED].contains(&resource)
+}
+
+/// How many of those a pod requests. One that it shares counts too.
+pub fn gpus_in(spec: &PodSpec) -> u64 {
+    let counts = spec.requests.iter().filter(|(name, _)| is_gpu(name));
+    counts.fold(0, |sum, (_, count)| sum.saturating_add(count.unsigned_abs()))
 }
 
 /// Whose records a pool comes from, and so how a choice is told to the node.

@@ -5,6 +5,7 @@ use std::num::NonZero;
 use std::str::FromStr;
 
 use super::{Job, names};
+use crate::ingest::boolean;
 use crate::ingest::manifest::{FieldError, List, Scalar};
 use crate::ingest::objects::Text;
 
@@ -257,9 +258,9 @@ impl<'a> Flags<'a> {
     fn switch(&mut self, name: &'static str, default: bool) -> Result<bool, String> {
         match self.last(name) {
             None => Ok(default),
-            Some(None | Some("1" | "t" | "T" | "true" | "True" | "TRUE")) => Ok(true),
-            Some(Some("0" | "f" | "F" | "false" | "False" | "FALSE")) => Ok(false),
-            Some(Some(other)) => Err(format!("--{name} must be true or false, not {other:?}")),
+            Some(None) => Ok(true),
+            Some(Some(word)) => boolean::parse(word)
+                .ok_or_else(|| format!("--{name} must be true or false, not {word:?}")),
         }
     }
 

@@ -10,15 +10,14 @@ use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
 use super::{gang, plugins};
+use crate::ingest::devices::ascend::RANK;
 use crate::ingest::job::{Job, Status, Task, Volume, keys};
+use crate::ingest::job_object::JobKind;
 use crate::ingest::objects::{
     Claim, HostPort, LabelSelector, Meta, Operator, Owner, Pod, PodGroup, PodSpec, Protocol,
     Requirement, SubGroupPolicy, Text,
 };
-use crate::snapshot::GROUP_ANNOTATION;
-
-const API_GROUP: &str = "batch.volcano.sh/";
-const API_VERSION: &str = "batch.volcano.sh/v1alpha1";
+use crate::snapshot::{GROUP_ANNOTATION, JobEntry};
 
 /// A pod's place in its Job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -31,7 +30,7 @@ pub struct Slot {
 
 /// A Job, ready to make its objects.
 pub struct Expansion {
-    job: Job,
+    job: Box<Job>,
     made_up_uid: bool,
     group_name: Text,
     /// One for each task, shared by its pods.
@@ -42,15 +41,23 @@ pub struct Expansion {
 /// have only the Job's name, as a label; the UID is then empty.
 pub fn owning_job(meta: &Meta) -> Option<(&str, &str)> {
     match meta.owner.as_deref() {
-        Some(owner) => (owner.kind == "Job" && owner.api_version.starts_with(API_GROUP))
-            .then_some((&owner.name, &owner.uid)),
+        Some(owner) => {
+            (JobKind::of(owner) == Some(JobKind::Volcano)).then_some((&owner.name, &owner.uid))
+        }
         None => meta.labels.get(keys::JOB_NAME).map(|name| (name, "")),
     }
 }
 
+/// What users call a job: the name of its Volcano Job, else that of its PodGroup.
+pub fn known_as(job: &JobEntry) -> &str {
+    let owner = job.group.as_ref().and_then(|group| owning_job(&group.meta));
+    owner.map_or(&job.name, |(name, _)| name)
+}
+
 impl Expansion {
     /// A Job with no UID gets one that follows from its name and its creation time.
-    pub fn new(mut job: Job) -> Self {
+    pub fn new(job: impl Into<Box<Job>>) -> Self {
+        let mut job = job.into();
         let made_up_uid = job.meta.uid.is_empty();
         if made_up_uid {
             let created = job.meta.created.unwrap_or_default().as_nanosecond().to_le_bytes();
@@ -85,7 +92,7 @@ impl Expansion {
     }
 
     /// Takes a new version of the same Job.
-    pub(super) fn update(&mut self, mut job: Job) {
+    pub(super) fn update(&mut self, mut job: Box<Job>) {
         job.meta.uid = std::mem::take(&mut self.job.meta.uid);
         job.meta.created = self.job.meta.created;
         self.specs = task_specs(&job);
@@ -97,7 +104,10 @@ impl Expansion {
         let rest = pod_name.strip_prefix(self.job.meta.name.as_str())?.strip_prefix('-')?;
         let (task, index) = rest.rsplit_once('-')?;
         let task = self.job.tasks.iter().position(|own| own.name == task)?;
-        Some(Slot { task, index: index.parse().ok()? })
+        // `j-w-01` is not the pod that the Job would make as `j-w-1`.
+        let index =
+            index.parse().ok().filter(|number: &u32| number.to_compact_string() == index)?;
+        Some(Slot { task, index })
     }
 
     /// The name of the pod in `slot`.
@@ -176,7 +186,7 @@ impl Expansion {
             .filter_map(of_job);
         let budget =
             of_job(keys::MIN_AVAILABLE_BUDGET).or_else(|| of_job(keys::MAX_UNAVAILABLE_BUDGET));
-        let rank = rank.as_deref().map(|rank| ("hccl/rankIndex", rank));
+        let rank = rank.as_deref().map(|rank| (RANK, rank));
         let added = own.into_iter().chain(numa).chain(inherited).chain(budget).chain(rank);
         let annotations = task.annotations.with(added);
 
@@ -207,13 +217,9 @@ fn partitions(task: &Task) -> Option<SubGroupPolicy> {
     })
 }
 
-pub(super) fn job_owner(job: &Job) -> Box<Owner> {
-    Box::new(Owner {
-        api_version: Text::const_new(API_VERSION),
-        kind: Text::const_new("Job"),
-        name: job.meta.name.clone(),
-        uid: job.meta.uid.clone(),
-    })
+/// The reference by which a Job's objects name it.
+pub fn job_owner(job: &Job) -> Box<Owner> {
+    Box::new(JobKind::Volcano.owner(&job.meta))
 }
 
 /// The claim behind one of a Job's volumes.

@@ -85,5 +85,5 @@ fn a_pods_name_gives_its_slot() {
     let expansion = Expansion::new(job("tasks: [{name: a, POD}, {name: a-1, POD}]"));
     assert_eq!(expansion.slot_of("j-a-1"), Some(Slot { task: 0, index: 1 }));
     assert_eq!(expansion.slot_of("j-a-1-7"), Some(Slot { task: 1, index: 7 }));
-    assert_eq!(expansion.slot_of("j-b-0"), None);
+    assert_eq!(["j-b-0", "j-a-01", "j-a-+1"].map(|name| expansion.slot_of(name)), [None; 3]);
 }

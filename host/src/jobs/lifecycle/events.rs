@@ -30,7 +30,7 @@ impl Lifecycle {
                 }
             }
             Input::Command(action) => self.commands.push_back(action),
-            Input::Update(job) => self.resize(*job),
+            Input::Update(job) => self.resize(job),
         }
     }
 
@@ -94,7 +94,7 @@ impl Lifecycle {
         }
     }
 
-    fn resize(&mut self, job: Job) {
+    fn resize(&mut self, job: Box<Job>) {
         let old: Vec<u32> = self.job().tasks.iter().map(|task| task.replicas).collect();
         self.replicas = job.tasks.iter().map(|task| task.replicas).sum();
         self.expansion.update(job);

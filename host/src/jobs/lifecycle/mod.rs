@@ -84,7 +84,8 @@ pub struct Lifecycle {
 
 impl Lifecycle {
     /// Takes up a Job where its status left off.
-    pub fn new(job: Job) -> Self {
+    pub fn new(job: impl Into<Box<Job>>) -> Self {
+        let job = job.into();
         Self {
             status: job.status,
             replicas: job.tasks.iter().map(|task| task.replicas).sum(),

@@ -5,10 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 use serde::Serialize;
 
-use super::is_gpu;
-use crate::ingest::devices::{MOST_DEVICES, first_devices};
+use crate::ingest::devices::{MOST_DEVICES, first_devices, is_gpu};
 use crate::ingest::objects::{Node, Text};
-use crate::jobs::owning_job;
+use crate::jobs::known_as;
 use crate::snapshot::{CPU, MEMORY, NodeEntry, NodeId, PodId, ResourceId, Snapshot, Tree};
 
 /// The cluster at one moment.
@@ -161,11 +160,9 @@ impl Draft<'_> {
     fn holder(&mut self, pod: PodId) -> usize {
         let (snapshot, pod) = (self.snapshot, &self.snapshot.pods[pod]);
         let job = pod.job.map(|job| &snapshot.jobs[job]);
-        let owner = job.and_then(|job| owning_job(&job.group.as_ref()?.meta));
         let meta = &pod.object.meta;
-        let name = owner.map(|(name, _)| name).or(job.map(|job| job.name.as_str()));
         let holder = Holder {
-            name: format!("{}/{}", meta.namespace, name.unwrap_or(&meta.name)),
+            name: format!("{}/{}", meta.namespace, job.map_or(&*meta.name, known_as)),
             queue: job.and_then(|job| Some(snapshot.queues.table[job.queue?].name.clone())),
         };
         *self.places.entry(holder).or_insert_with_key(|holder| {

@@ -13,10 +13,12 @@ use serde::Serialize;
 pub use series::Series;
 use stranding::Stranding;
 
+use super::gauge::Gauge;
 use super::{Progress, Simulation, grown};
-use crate::ingest::objects::{Quantities, Text};
+use crate::ingest::devices::is_gpu;
+use crate::ingest::objects::Text;
 use crate::sandbox::{Family, Plugin};
-use crate::snapshot::{CPU, PODS, ResourceId, Snapshot};
+use crate::snapshot::{CPU, PODS, ResourceId, Snapshot, Stamp};
 
 /// A floor is drawn anew only when use has risen by this share, which bounds the cost.
 const BUSIER: f64 = 0.02;
@@ -72,18 +74,6 @@ impl PluginCost {
     }
 }
 
-/// Whether a resource counts whole GPUs, or accelerators like them.
-pub fn is_gpu(resource: &str) -> bool {
-    let ascend = resource.strip_prefix("huawei.com/Ascend");
-    ["/gpu", "/npu", "/tpu"].iter().any(|end| resource.ends_with(end))
-        || ascend.is_some_and(|model| !model.contains('-'))
-}
-
-pub(super) fn gpus_in(requests: &Quantities) -> u64 {
-    let counts = requests.iter().filter(|(name, _)| is_gpu(name));
-    counts.fold(0, |sum, (_, count)| sum.saturating_add(count.unsigned_abs()))
-}
-
 impl Simulation {
     /// Runs from the start as [`Self::run`] does, and keeps the history.
     pub fn record(
@@ -92,13 +82,14 @@ impl Simulation {
         progress: &mut dyn FnMut(Progress),
     ) -> History {
         let mut recorder = Recorder {
-            stranding: Stranding::new(self.script.requests()),
+            stranding: Stranding::new(self.script.specs()),
             history: History::default(),
             names: Vec::new(),
+            queues: Vec::new(),
             busiest: None,
         };
-        self.run_watched(until, progress, &mut |snapshot, time| {
-            recorder.note(snapshot, time.as_secs_f64());
+        self.run_watched(until, progress, &mut |snapshot, gauge, time| {
+            recorder.note(snapshot, gauge, time.as_secs_f64());
         });
         let Recorder { mut history, busiest, .. } = recorder;
         let end = self.now.duration_since(self.script.start).as_secs_f64();
@@ -114,40 +105,44 @@ struct Recorder {
     stranding: Stranding,
     /// By id, the resources that a node has offered.
     names: Vec<Option<Text>>,
+    /// By id, each queue's serial, weight and share as last noted. Few change in any instant.
+    queues: Vec<(Stamp, u32, f64)>,
     /// With the share that was in use.
     busiest: Option<(f64, Floor)>,
 }
 
 impl Recorder {
-    fn note(&mut self, snapshot: &Snapshot, time: f64) {
-        let (capacity, history) = (&snapshot.nodes.capacity, &mut self.history);
-        for (resource, _) in capacity.allocatable.iter() {
-            let name = grown(&mut self.names, resource.index());
-            *name = name.take().or_else(|| snapshot.resources.name(resource));
+    fn note(&mut self, snapshot: &Snapshot, gauge: &Gauge, time: f64) {
+        let (readings, history) = (Vec::from_iter(gauge.readings(snapshot)), &mut self.history);
+        for reading in &readings {
+            let name = grown(&mut self.names, reading.resource.index());
+            *name = name.take().or_else(|| snapshot.resources.name(reading.resource));
         }
-        let share = |resource, amount: i128| match capacity.allocatable.get(resource) {
-            0 => 0.0,
-            offered => amount as f64 / offered as f64,
-        };
-        let used = |resource| share(resource, capacity.requested.get(resource));
+        let reading = |resource| readings.iter().find(|own| own.resource == resource);
+        let used = |resource| reading(resource).map_or(0.0, |own| own.used / own.offered);
         let (mut gpus, mut used_gpus) = (0.0, 0.0);
         for (index, name) in self.names.iter().enumerate() {
             let (Some(name), resource) = (name, ResourceId::from(index)) else { continue };
             history.resources.entry(name.clone()).or_default().set(time, used(resource));
-            if is_gpu(name) {
-                gpus += capacity.allocatable.get(resource) as f64;
-                used_gpus += capacity.requested.get(resource) as f64;
+            if let Some(reading) = reading(resource).filter(|_| is_gpu(name)) {
+                gpus += reading.offered;
+                used_gpus += reading.used;
             }
         }
         history.gpus.set(time, gpus);
         history.stranded.set(time, self.stranding.count(snapshot));
 
-        for (_, queue) in snapshot.queues.table.iter() {
-            let held = queue.allocated.iter().filter(|(resource, _)| *resource != PODS);
-            let held = held.map(|(resource, amount)| share(resource, amount)).fold(0.0, f64::max);
-            if held > 0.0 || history.queues.contains_key(&queue.name) {
+        for (id, queue) in snapshot.queues.table.iter() {
+            let shares = (readings.iter().filter(|own| own.resource != PODS))
+                .map(|own| gauge.held(snapshot, id, own.resource) / own.offered);
+            let held = shares.fold(0.0, f64::max);
+            let weight = queue.object.as_ref().map_or(1, |queue| queue.weight);
+            let state = (queue.serial, weight, held);
+            if std::mem::replace(grown(&mut self.queues, id.index()), state) != state
+                && (held > 0.0 || history.queues.contains_key(&queue.name))
+            {
                 let own = history.queues.entry(queue.name.clone()).or_default();
-                own.weight = queue.object.as_ref().map_or(1, |queue| queue.weight);
+                own.weight = weight;
                 own.share.set(time, held);
             }
         }
