@@ -126,11 +126,11 @@ fn a_failure_leaves_the_older_file_as_it_was() {
     cluster.create(&conf_map("").set("/data", json!({"other": "key"})));
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("cluster.snapshot");
-    fs::write(&file, "an older one").unwrap();
+    fs::write(&file, b"\x89SCORIA\nolder").unwrap();
     let mut command = scoria();
     let output =
         command.arg("snapshot").arg(&file).env("KUBECONFIG", cluster.admin_kubeconfig()).output();
     assert!(String::from_utf8(output.unwrap().stderr).unwrap().contains("has no key"));
-    assert_eq!(fs::read_to_string(&file).unwrap(), "an older one");
+    assert_eq!(fs::read(&file).unwrap(), b"\x89SCORIA\nolder");
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
 }

@@ -22,7 +22,7 @@ fn the_example_runs_with_one_job_left_waiting() {
             "5 Completed, 1 Pending, 1 Running",
             "nvidia.com/gpu",
             "Waiting: 1 job",
-            "default/oversized",
+            "scoria explain default/oversized example.yaml",
         ],
     );
     let report = Report(
@@ -31,6 +31,58 @@ fn the_example_runs_with_one_job_left_waiting() {
     assert!(
         report.job("finetune")["startedAt"].as_u64() < report.job("ablation")["startedAt"].as_u64()
     );
+}
+
+#[test]
+fn the_binary_alone_gives_the_example_and_the_default_conf() {
+    let example = scoria(&["simulate", "--print-example"], &[]).success();
+    let conf = scoria(&["conf", "default"], &[]).success();
+    let files = [("example.yaml", &*example), ("conf.yaml", &*conf)];
+    let text = scoria(&["compare", "example.yaml", "--conf", "conf.yaml"], &files).success();
+    assert_mentions(&text, &["5 Completed", "same outcome in both"]);
+}
+
+#[test]
+fn the_summary_names_nodes_and_tells_deleted_pods_from_failed_ones() {
+    let input = [
+        node("n1", 1, ""),
+        node("n2", 1, ""),
+        gang("j", 2, "scoria.sh/remove-at: 1s", ""),
+        pod("p", 1, "scoria.sh/submit-at: 2s, scoria.sh/run-for: 1s, scoria.sh/exit-code: '1'", ""),
+    ];
+    assert_mentions(&on(&input, &["simulate"]).success(), &["2 Deleted, 1 Failed", "n1 +1"]);
+}
+
+#[test]
+fn slips_that_would_skew_a_run_get_a_warning() {
+    let report = simulate(&[
+        object("v1", "Node", "bare", "", "status: {allocatable: {cpu: 4}}"),
+        gang("b", 1, "scoria.sh/runfor: 2h", "priorityClassName: rutine"),
+        gang("a", 1, "scoria.sh/runfor: 2h", "priorityClassName: system-node-critical"),
+    ]);
+    let [key, class, room] = report.list("warnings") else { panic!("{}", report.0["warnings"]) };
+    assert_mentions(&key.to_string(), &["scoria.sh/runfor, as on a", "mean scoria.sh/run-for"]);
+    assert_mentions(&class.to_string(), &["no PriorityClass rutine, so b"]);
+    assert_mentions(&room.to_string(), &["allocatable.pods, such as bare"]);
+}
+
+#[test]
+fn a_simulation_takes_the_schedulers_name_and_nodes() {
+    let input = [
+        node("a", 8, ""),
+        node("b", 1, "labels: {pool: batch}"),
+        object("v1", "Pod", "p", "", &pod_spec(1, "schedulerName: batch")),
+    ];
+    let flags = ["--scheduler-name", "batch", "--node-selector", "pool:batch"];
+    let report = simulate_with(&input, &flags);
+    assert_eq!([&report.pod("p")["node"], &report.0["resources"][0]["allocatable"]], ["b", "1"]);
+}
+
+#[test]
+fn a_snapshot_overwrites_no_other_file() {
+    let arguments = ["snapshot", "nodes.yaml", "--kubeconfig", "absent"];
+    scoria(&arguments, &[("nodes.yaml", "kind: List")]).assert_bad_input(&["only a snapshot"]);
+    scoria(&arguments, &[("nodes.yaml", "")]).assert_bad_input(&["--kubeconfig"]);
 }
 
 #[test]
@@ -114,7 +166,7 @@ fn bad_input_exits_2_and_names_the_file_the_object_and_the_field() {
     };
     refused("a: [".into(), &[]);
     refused(gang("j", 1, "", "minAvailable: 2"), &["Job default/j", "spec.minAvailable"]);
-    refused(gang("j", 1, "", "minAvailable: many"), &["Job default/j", "spec.minAvailable"]);
+    refused(gang("j", 1, "", "minAvailable: many"), &["spec.minAvailable", "a whole number"]);
     refused(pod("p", 1, "scoria.sh/run-for: long", ""), &["Pod default/p", "scoria.sh/run-for"]);
     refused(
         pod("p", 1, "scoria.sh/submit-at: 2s, scoria.sh/remove-at: 1s", ""),
@@ -136,6 +188,10 @@ fn bad_arguments_exit_2() {
     refused(&["simulate", "--plugin-data", "gang=absent"], "absent");
     refused(&["explain", "j", "--kubeconfig", "absent"], "--kubeconfig \"absent\"");
     refused(&["explain", "absent", EXAMPLE], "default/absent");
+    refused(&["explain", "oversize", EXAMPLE], "did you mean default/oversized?");
+    refused(&["explain", "vcjob/oversized", EXAMPLE], "did you mean default/oversized?");
+    refused(&["explain", "oversized", EXAMPLE, "--until", "1m"], "--until stops");
+    refused(&["explain", EXAMPLE, "--kubeconfig", "absent"], "the job comes first");
 }
 
 #[test]
@@ -228,6 +284,7 @@ fn conf_check_lists_notes_and_the_differences_of_what_the_conf_uses() {
     let text = "actions: allocate\ntiers: [{plugins: [{name: proportion}, {name: overcommit, arguments: {overcommit-factor: 0.5}}]}]";
     let text = on(&[conf(text)], &["conf", "check"]).success();
     assert_mentions(&text, &["can run", "overcommit-factor", "Every node", "unusable nodes"]);
+    assert_mentions(&text, &["without gang", "without predicates"]);
     assert!(!text.contains("backfill"), "{text}");
 }
 

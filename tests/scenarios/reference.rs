@@ -11,10 +11,18 @@ use crate::support::*;
 const REFERENCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/commands.md");
 const HOW: &str = "SCORIA_REGENERATE=1 cargo test --release --test scenarios reference";
 
+/// The generator does not know that a switch takes its value after `=`, and lists a hidden argument.
+fn as_help_has_it(page: &str) -> String {
+    let hidden = "###### **Arguments:**\n\n* `<ARGUMENT>`\n\n  Possible values: `2>&1`\n\n\n";
+    let opening =
+        "This document contains the help content for the `scoria` command-line program.\n\n";
+    page.replace(" <BOOL>`", "[=<BOOL>]`").replace(hidden, "").replace(opening, "")
+}
+
 #[test]
 fn the_command_reference_is_current() {
     let options = MarkdownOptions::new().show_footer(false).title("Commands".into());
-    let commands = help_markdown_command_custom(&cli::definition(), &options);
+    let commands = as_help_has_it(&help_markdown_command_custom(&cli::definition(), &options));
     let page = format!("{}\n\n---\n\nThis page is generated: `{HOW}`\n", commands.trim_end());
     if std::env::var_os("SCORIA_REGENERATE").is_some() {
         fs::write(REFERENCE, &page).unwrap();

@@ -43,6 +43,15 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let given = (a.given()?, b.given()?);
     let input = load(&arguments.paths, a.conf.is_none())?;
     let staged = (a.stage_on(given.0, input.clone())?, b.stage_on(given.1, input)?);
+    let mut named = b.plugins.plugins.iter().chain(&b.plugins.data).map(|(name, _)| name);
+    if let Some(name) = named.clone().next().filter(|_| a.conf == b.conf)
+        && !named.any(|name| staged.1.runs_plugin(name))
+    {
+        let why = format!(
+            "A and B are the same, as no tier of the conf names {name}; add a --conf that does"
+        );
+        return Err(Refused(why).into());
+    }
     // One after the other, or each would slow the other's plugins.
     let runs = [&staged.0.record(), &staged.1.record()];
     let changed = changed_jobs(&runs[0].run.report, &runs[1].run.report);
@@ -109,7 +118,7 @@ impl Arguments {
                 own.map(|(_, entry)| entry.clone()).collect::<Vec<_>>()
             });
             let conf = confs.into_iter().next().map(|(_, file)| file);
-            RunFlags { conf, plugins: PluginFlags { plugins, data }, course: self.course }
+            RunFlags { conf, plugins: PluginFlags { plugins, data }, course: self.course.clone() }
         }))
     }
 }

@@ -1,6 +1,7 @@
 //! `scoria conf`.
 
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -9,6 +10,7 @@ use super::page::{Page, counted};
 use super::plugins::{NamedConf, PluginFlags};
 use crate::actions::Options;
 use crate::files;
+use crate::ingest::conf::{Action, Conf};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -19,10 +21,42 @@ pub enum Command {
         #[command(flatten)]
         plugins: PluginFlags,
     },
+    /// Print the conf that Scoria runs when it is given none
+    Default,
 }
 
-pub fn run(Command::Check { file, plugins }: &Command) -> Result<()> {
-    let named = NamedConf { source: file.display().to_string(), conf: files::read_conf(file)? };
+pub fn run(command: &Command) -> Result<()> {
+    match command {
+        Command::Check { file, plugins } => check(file, plugins),
+        Command::Default => Ok(io::stdout().write_all(Conf::BUILTIN.as_bytes())?),
+    }
+}
+
+/// What a conf leaves out or combines, which few would do on purpose.
+fn oddities(conf: &Conf) -> impl Iterator<Item = String> {
+    let cases = [
+        (
+            !conf.actions.contains(&Action::Allocate),
+            "without allocate, no pod that requests resources is bound",
+        ),
+        (
+            !conf.names("gang"),
+            "without gang or a plugin in its place, a job's pods start one by one",
+        ),
+        (
+            !conf.names("predicates"),
+            "without predicates or a plugin in its place, taints, selectors and affinity are ignored",
+        ),
+        (
+            conf.names("proportion") && conf.names("capacity"),
+            "proportion and capacity both limit queues; use one of them",
+        ),
+    ];
+    cases.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.into())
+}
+
+fn check(file: &Path, plugins: &PluginFlags) -> Result<()> {
+    let named = NamedConf { source: files::name_of(file), conf: files::read_conf(file)? };
     let scheduler = named.start(&plugins.library()?, Options::default())?;
     let conf = &named.conf;
 
@@ -35,7 +69,7 @@ pub fn run(Command::Check { file, plugins }: &Command) -> Result<()> {
         counted(names.len(), "plugin"),
         counted(conf.tiers.len(), "tier")
     ));
-    let notes = plugins.notes(conf, &scheduler);
+    let notes = Vec::from_iter(oddities(conf).chain(plugins.notes(conf, &scheduler)));
     if !notes.is_empty() {
         page.heading("Notes:");
         page.table(2, notes.into_iter().map(|note| [note]));

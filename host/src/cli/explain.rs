@@ -11,7 +11,6 @@ use jiff::SignedDuration;
 use super::Refused;
 use super::offline::RunFlags;
 use super::page::{Page, counted, listing, or, span, tally};
-use super::run::Scope;
 use super::summary::{full_name, skipped};
 use crate::cluster::Access;
 use crate::policy::{NodeScore, ScoreSheet};
@@ -26,14 +25,12 @@ pub struct Arguments {
     #[arg(value_name = "[NAMESPACE/]JOB")]
     job: String,
     /// YAML or JSON files, folders, a snapshot, or - for standard input [default: the live cluster]
-    #[arg(value_name = "PATH", conflicts_with_all = ["Access", "Scope"])]
+    #[arg(value_name = "PATH", conflicts_with = "Access")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
     run: RunFlags,
     #[command(flatten, next_help_heading = "For the live cluster")]
     access: Access,
-    #[command(flatten)]
-    scope: Scope,
 }
 
 /// The time that an explanation speaks of.
@@ -55,8 +52,12 @@ impl fmt::Display for Moment {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    if Path::new(&arguments.job).is_file()
-        && arguments.paths.last().is_some_and(|path| !path.exists() && path != "-")
+    let job = Path::new(&arguments.job);
+    if job.is_file()
+        && arguments
+            .paths
+            .last()
+            .map_or(job.extension().is_some(), |path| !path.exists() && path != "-")
     {
         return Err(Refused("the job comes first: scoria explain JOB PATH...".into()).into());
     }
@@ -65,7 +66,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         None => (None, arguments.job.as_str()),
     };
     let (report, end, skipped) = if arguments.paths.is_empty() {
-        (arguments.run.inspect(&arguments.access, &arguments.scope, name)?, Moment::Now, None)
+        (arguments.run.inspect(&arguments.access, name)?, Moment::Now, None)
     } else {
         let run = arguments.run.simulate(&arguments.paths, name)?;
         let (end, skipped) = (Moment::End(run.report.ended_at.0), skipped(&run));
@@ -88,11 +89,18 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         explain_pod(&mut page, &report, end, pod);
     } else {
         let when = match end {
+            Moment::End(_) if arguments.run.course.until.is_some() => {
+                format!("{end}, where --until stops the run")
+            }
             Moment::End(_) => format!("when the run ends, {end}"),
             Moment::Now => "in the cluster".into(),
         };
-        let skipped = skipped.map(|line| format!(". {line}")).unwrap_or_default();
-        let why = format!("there is no Job, PodGroup or pod {namespace}/{name} {when}{skipped}");
+        let guess = nearest(&report, name).map(|job| format!("; did you mean {}?", full_name(job)));
+        let skipped = skipped.map(|line| format!(" {line}")).unwrap_or_default();
+        let why = format!(
+            "there is no Job, PodGroup or pod {namespace}/{name} {when}{}{skipped}",
+            guess.as_deref().unwrap_or(".")
+        );
         return Err(Refused(why).into());
     }
     skipped.into_iter().for_each(|line| page.heading(line));
@@ -101,6 +109,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 fn is_named(job: &JobReport, name: &str) -> bool {
     job.name == name || job.group == name
+}
+
+/// The job of this name in another namespace, or one that it may be a slip for.
+fn nearest<'a>(report: &'a Report, name: &str) -> Option<&'a JobReport> {
+    let jobs = report.sorted_jobs().into_iter();
+    let near = jobs.map(|job| (strsim::osa_distance(&job.name, name), job));
+    let (distance, job) = near.min_by_key(|(distance, _)| *distance)?;
+    (distance <= name.len() / 3).then_some(job)
 }
 
 /// `default`, unless the name occurs only in one other namespace.
@@ -137,7 +153,7 @@ fn explain_job(page: &mut Page, end: Moment, job: &JobReport, pods: &[&PodReport
     let all = job
         .task_status_count
         .is_empty()
-        .then(|| ("Pods".into(), tally(pods.iter().map(|pod| pod.phase.as_str()))));
+        .then(|| ("Pods".into(), tally(pods.iter().map(|pod| pod.last_phase()))));
     let counts = tasks.chain(all).map(|(what, pods)| [format!("{what}:"), or(pods, "no pods")]);
     let facts = [
         ("Waited:", job.wait.map(span)),

@@ -6,7 +6,8 @@ use indicatif::HumanCount;
 use serde::Serialize;
 
 use super::offline::Recorded;
-use super::page::{counted, listing, or, span};
+use super::page::{counted, listing, or, some_of, span};
+use crate::simulator::report::Seconds;
 use crate::study::{ChangedJob, Measures, Outcome, Spread};
 
 /// Rows under a title.
@@ -18,7 +19,7 @@ pub struct Section {
 }
 
 pub fn measure<'a>(runs: &[&'a Recorded]) -> Vec<Measures<'a>> {
-    let horizon = runs.iter().map(|own| own.run.report.ended_at).max();
+    let horizon = runs.iter().map(|own| Seconds(own.history.end)).max();
     let measure = |own: &&'a Recorded| Some(Measures::of(&own.run.report, &own.history, horizon?));
     runs.iter().filter_map(measure).collect()
 }
@@ -120,12 +121,7 @@ fn describe(outcome: Option<&Outcome>) -> String {
         Some(finish) => format!("{} to {}", span(start.0), span(finish.0)),
         None => format!("from {}", span(start.0)),
     }));
-    parts.extend(outcome.nodes.first().map(|first| {
-        match outcome.nodes.chunk_by(|a, b| a == b).count() - 1 {
-            0 => format!("on {first}"),
-            others => format!("on {first} +{others}"),
-        }
-    }));
+    parts.extend(some_of(&outcome.nodes).map(|nodes| format!("on {nodes}")));
     parts.extend((outcome.evicted > 0).then(|| format!("{} evicted", outcome.evicted)));
     parts.join(", ")
 }

@@ -12,12 +12,13 @@ use super::plugins::{NamedConf, PluginFlags, compiler};
 use super::progress::ProgressLine;
 use super::run::Scope;
 use crate::actions::{Options, Scheduler};
-use crate::cluster::{self, Access, Remote};
+use crate::cluster::{self, Access, NodeFilter, Remote};
 use crate::files::saved::Saved;
 use crate::files::{self, Input};
 use crate::ingest::conf::Conf;
 use crate::ingest::duration;
 use crate::ingest::manifest::Printable;
+use crate::ingest::objects::Object;
 use crate::sandbox::Library;
 use crate::simulator::history::History;
 use crate::simulator::report::{Report, WallTime};
@@ -42,17 +43,19 @@ pub struct RunFlags {
 }
 
 /// How a run goes, whatever its policy.
-#[derive(Clone, Copy, clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Course {
     /// Stop at this simulated time, such as 90s or 1h30m
     #[arg(long, value_name = "DURATION", value_parser = duration::parse_length)]
-    until: Option<SignedDuration>,
+    pub until: Option<SignedDuration>,
     /// End the scheduler's pods that have no scoria.sh/run-for this long after their start [default: never]
     #[arg(long, value_name = "DURATION", value_parser = duration::parse_length)]
     run_for: Option<SignedDuration>,
     /// Ask the plugins everything afresh. It is slow, and should decide the same, holds aside
     #[arg(long)]
     no_memo: bool,
+    #[command(flatten)]
+    scope: Scope,
 }
 
 /// The conf and the plugins that flags supply.
@@ -98,6 +101,10 @@ pub fn load(paths: &[PathBuf], with_conf: bool) -> Result<(Input, f64)> {
 }
 
 impl Staged {
+    pub fn runs_plugin(&self, name: &str) -> bool {
+        self.simulation.scheduler().policy().plugins().iter().any(|plugin| **plugin.name() == *name)
+    }
+
     pub fn keep_job_reports(&mut self) {
         self.simulation.keep_job_reports();
     }
@@ -143,13 +150,27 @@ impl RunFlags {
         Ok(Given { library: self.plugins.library()?, conf: self.given_conf()? })
     }
 
-    pub fn stage_on(&self, given: Given, (input, load_seconds): (Input, f64)) -> Result<Staged> {
+    pub fn stage_on(
+        &self,
+        given: Given,
+        (mut input, load_seconds): (Input, f64),
+    ) -> Result<Staged> {
         let (mut library, conf) = (given.library, given.conf.or(input.conf));
-        let mut settings = Settings::default();
+        let mut settings = self.course.scope.settings();
         if let (Some(saved), Some((_, conf))) = (input.saved, &conf) {
             self.add_saved_plugins(&mut library, &saved, conf)?;
-            settings = saved.settings;
+            let usual = Settings::default();
+            if settings.scheduler_names == usual.scheduler_names {
+                settings.scheduler_names = saved.settings.scheduler_names;
+            }
+            if settings.default_queue == usual.default_queue {
+                settings.default_queue = saved.settings.default_queue;
+            }
         }
+        let filters = &self.course.scope.node_selector;
+        input
+            .objects
+            .retain(|own| !matches!(own, Object::Node(node) if !NodeFilter::admit(filters, node)));
         let source = conf.as_ref().map_or(DEFAULT_CONF, |(source, _)| source).to_owned();
         let own = self.plugins.plugins.iter();
         let policy = own.fold(source, |text, (name, file)| {
@@ -173,8 +194,7 @@ impl RunFlags {
     /// Only a plugin that will run is compiled, so one that no longer loads can be done without.
     fn add_saved_plugins(&self, library: &mut Library, saved: &Saved, conf: &Conf) -> Result<()> {
         for (name, wasm) in &saved.plugins {
-            let is_named = conf.tiers.iter().flatten().any(|entry| entry.name == *name);
-            if is_named && !self.plugins.supplies(name) {
+            if conf.names(name) && !self.plugins.supplies(name) {
                 library.add(name, wasm, &compiler()?).map_err(|error| {
                     Refused(format!("{}: {error}; --plugin {name}=FILE replaces it", saved.source))
                 })?;
@@ -184,7 +204,8 @@ impl RunFlags {
     }
 
     /// Reports on whatever is called `name` in the live cluster, as it is now.
-    pub fn inspect(&self, access: &Access, scope: &Scope, name: &str) -> Result<Report> {
+    pub fn inspect(&self, access: &Access, name: &str) -> Result<Report> {
+        let scope = &self.course.scope;
         if self.course.until.or(self.course.run_for).is_some() {
             return Err(Refused(
                 "--until and --run-for need PATHs: a live cluster is not simulated".into(),
@@ -211,7 +232,7 @@ impl RunFlags {
     }
 
     fn given_conf(&self) -> Result<Option<(String, Conf)>> {
-        let read = |path: &PathBuf| Ok((path.display().to_string(), files::read_conf(path)?));
+        let read = |path: &PathBuf| Ok((files::name_of(path), files::read_conf(path)?));
         self.conf.as_ref().map(read).transpose()
     }
 

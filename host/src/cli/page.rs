@@ -57,6 +57,15 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", HumanCount(count as u64), if count == 1 { "" } else { "s" })
 }
 
+/// Such as `gpu-1 +2`: the first of some sorted names, and how many others there are.
+pub fn some_of(names: &[&str]) -> Option<String> {
+    let first = names.first()?;
+    Some(match names.chunk_by(|a, b| a == b).count() - 1 {
+        0 => first.to_string(),
+        others => format!("{first} +{others}"),
+    })
+}
+
 /// The text, unless it is empty.
 pub fn or(text: String, otherwise: &str) -> String {
     if text.is_empty() { otherwise.into() } else { text }

@@ -13,12 +13,13 @@ use super::page::{Page, listing};
 use super::plugins::named_path;
 use super::run::Scope;
 use crate::cluster::{self, Access, Remote};
+use crate::files;
 use crate::ingest::conf::Conf;
 use crate::sandbox::{check_header, read_component};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Where to save it. An existing file is replaced only once the new one is whole
+    /// Where to save it. An older snapshot is replaced only once the new one is whole
     file: PathBuf,
     /// Save this component as the plugin NAME, for one that the scheduler has from a file
     #[arg(long = "plugin", value_name = "NAME=FILE", value_parser = named_path)]
@@ -71,6 +72,9 @@ fn draft_of(file: &Path) -> Result<NamedTempFile, Refused> {
     let refuse = |why: String| Refused(format!("cannot write {}: {why}", file.display()));
     if file == Path::new("-") || (file.exists() && !file.is_file()) {
         return Err(refuse("a snapshot must go to a plain file".into()));
+    }
+    if file.metadata().is_ok_and(|facts| facts.len() > 0) && !files::is_snapshot(file) {
+        return Err(refuse("it exists, and only a snapshot is overwritten".into()));
     }
     let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty());
     NamedTempFile::with_prefix_in(".snapshot-", folder.unwrap_or(Path::new("."))).map_err(|error| {

@@ -2,20 +2,21 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use super::offline::Run;
-use super::page::{Page, counted, listing, or, span, tally};
-use crate::simulator::report::{Cause, JobReport, Report};
-use crate::study::percentile;
+use super::page::{Page, counted, listing, or, some_of, span, tally};
+use crate::simulator::report::{Cause, JobReport, PodReport, Report};
+use crate::study::{nodes_by_job, percentile};
 
 /// With more jobs than this, none is listed.
 const MOST_JOBS: usize = 15;
 const MOST_ROWS: usize = 10;
 
-pub fn summary(run: &Run, is_example: bool) -> Page {
+pub fn summary(run: &Run, paths: &[PathBuf]) -> Page {
     let (report, mut page) = (&run.report, Page::default());
-    if is_example {
-        page.line("No PATH was given, so this is the example, examples/clusters/gpu-cluster.yaml.");
+    if paths.is_empty() {
+        page.line("No PATH was given, so this is the example. `scoria simulate --print-example > example.yaml` saves it.");
     }
     page.line(format!(
         "Simulated {} and placed {} in {:.2} s.",
@@ -24,11 +25,10 @@ pub fn summary(run: &Run, is_example: bool) -> Page {
         run.wall_time.load_seconds + run.wall_time.schedule_seconds
     ));
     skipped(run).into_iter().for_each(|line| page.line(line));
-    let jobs = report.sorted_jobs();
-    totals(&mut page, report, &jobs);
+    totals(&mut page, report);
     resources(&mut page, report);
     faults(&mut page, report);
-    waiting(&mut page, &jobs);
+    waiting(&mut page, &report.sorted_jobs(), paths);
     page
 }
 
@@ -43,12 +43,12 @@ pub fn skipped(run: &Run) -> Option<String> {
     Some(format!("Skipped: {kinds}. Scoria does not read those, and makes no pods for them."))
 }
 
-fn totals(page: &mut Page, report: &Report, jobs: &[&JobReport]) {
-    let jobs: Vec<_> = jobs.iter().filter(|job| !job.is_missing).collect();
+fn totals(page: &mut Page, report: &Report) {
+    let jobs: Vec<_> = report.jobs.iter().filter(|job| !job.is_missing).collect();
     page.heading(format!("Jobs:  {}", or(tally(jobs.iter().map(|job| job.last_phase())), "none")));
     page.line(format!(
         "Pods:  {}",
-        or(tally(report.pods.iter().map(|pod| pod.phase.as_str())), "none")
+        or(tally(report.pods.iter().map(PodReport::last_phase)), "none")
     ));
     if !report.evictions.is_empty() {
         page.line(format!(
@@ -70,27 +70,25 @@ fn totals(page: &mut Page, report: &Report, jobs: &[&JobReport]) {
         page.line(format!("Left to other schedulers: {}. Scoria places those whose schedulerName is volcano or scoria.", counted(strangers, "pod")));
     }
     if (1..=MOST_JOBS).contains(&jobs.len()) {
-        let rows = jobs.iter().map(|job| {
-            let [submitted, waited, finished] =
-                [job.submitted_at.map(|time| time.0), job.wait, job.finished_at.map(|time| time.0)]
-                    .map(|time| time.map_or("-".into(), span));
-            [
-                full_name(job),
-                job.queue.to_string(),
-                job.last_phase().into(),
-                submitted,
-                waited,
-                finished,
-            ]
-        });
-        page.line("");
-        page.table(
-            0,
-            [["JOB", "QUEUE", "PHASE", "SUBMITTED", "WAITED", "FINISHED"].map(String::from)]
-                .into_iter()
-                .chain(rows),
-        );
+        each_job(page, report);
     }
+}
+
+fn each_job(page: &mut Page, report: &Report) {
+    let jobs = report.jobs.iter().zip(nodes_by_job(report)).filter(|(job, _)| !job.is_missing);
+    let mut jobs = Vec::from_iter(jobs);
+    jobs.sort_by_key(|(job, _)| (&job.namespace, &job.name));
+    let rows = jobs.into_iter().map(|(job, nodes)| {
+        let [submitted, waited, finished] =
+            [job.submitted_at.map(|time| time.0), job.wait, job.finished_at.map(|time| time.0)]
+                .map(|time| time.map_or("-".into(), span));
+        let (queue, phase) = (job.queue.to_string(), job.last_phase().into());
+        let nodes = some_of(&nodes).unwrap_or("-".into());
+        [full_name(job), queue, phase, submitted, waited, finished, nodes]
+    });
+    let headings = ["JOB", "QUEUE", "PHASE", "SUBMITTED", "WAITED", "FINISHED", "NODES"];
+    page.line("");
+    page.table(0, [headings.map(String::from)].into_iter().chain(rows));
 }
 
 fn resources(page: &mut Page, report: &Report) {
@@ -150,7 +148,7 @@ pub fn alike<'a>(jobs: &[&'a JobReport]) -> Vec<(&'a Cause, Vec<&'a JobReport>)>
     reasons
 }
 
-fn waiting(page: &mut Page, jobs: &[&JobReport]) {
+fn waiting(page: &mut Page, jobs: &[&JobReport], paths: &[PathBuf]) {
     let reasons = alike(jobs);
     if reasons.is_empty() {
         return;
@@ -174,7 +172,15 @@ fn waiting(page: &mut Page, jobs: &[&JobReport]) {
         }
     }
     the_rest(page, reasons.len(), "reason");
-    page.line("`scoria explain NAMESPACE/JOB PATH...` says more about one job, and `-o json` lists them all.");
+    let paths = match paths {
+        [] => "example.yaml".into(),
+        [only] => only.display().to_string(),
+        _ => "PATH...".into(),
+    };
+    let job = full_name(reasons[0].1[0]);
+    page.line(format!(
+        "`scoria explain {job} {paths}` says more about one job, and `-o json` lists them all."
+    ));
 }
 
 fn the_rest(page: &mut Page, rows: usize, noun: &str) {

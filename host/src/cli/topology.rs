@@ -24,7 +24,8 @@ pub enum Command {
 
 pub fn run(Command::Import { file, model }: &Command) -> Result<()> {
     let text = files::read_whole(file)?;
-    let mut pool = smi::read(&text).map_err(|why| Refused(format!("{}: {why}", file.display())))?;
+    let mut pool =
+        smi::read(&text).map_err(|why| Refused(format!("{}: {why}", files::name_of(file))))?;
     pool.model = model.into();
     Ok(writeln!(io::stdout(), "{}", serde_json::to_string(&[pool])?)?)
 }

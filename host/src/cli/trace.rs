@@ -26,7 +26,7 @@ pub enum Command {
 
 fn read<T: Row>(path: &Path) -> Result<Vec<T>> {
     Ok(trace::rows(&files::read_whole(path)?)
-        .map_err(|why| Refused(format!("{}: {why}", path.display())))?)
+        .map_err(|why| Refused(format!("{}: {why}", files::name_of(path))))?)
 }
 
 pub fn run(Command::Import { nodes, pods, packing }: &Command) -> Result<()> {

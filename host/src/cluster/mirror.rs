@@ -20,7 +20,7 @@ pub struct NodeFilter {
 
 impl NodeFilter {
     /// Whether a node matches one of the filters, if there are any.
-    pub(super) fn admit(filters: &[Self], node: &Node) -> bool {
+    pub fn admit(filters: &[Self], node: &Node) -> bool {
         let matches = |filter: &Self| node.meta.labels.get(&filter.key) == Some(&filter.value);
         filters.is_empty() || filters.iter().any(matches)
     }

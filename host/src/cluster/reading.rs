@@ -162,6 +162,7 @@ impl Listener {
             bind_order: None,
             ended_at: None,
             deleted_at: None,
+            was_killed: false,
             annotations: Default::default(),
             cause: cause.or(own_cause.map(Arc::new)),
             job: self.jobs.iter().position(|job| Some(*job) == entry.job),

@@ -8,6 +8,9 @@ use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
 use crate::ingest::manifest::{FieldError, Scalar, without_position};
 use crate::ingest::objects::{Kind, Text};
 
+/// How much of a stray text an error repeats.
+const QUOTED_BYTES: usize = 24;
+
 /// What a manifest that Scoria reads becomes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Target {
@@ -58,7 +61,7 @@ impl Header {
 
     pub fn read(json: &[u8]) -> Result<Self, FieldError> {
         let mut header = Self::default();
-        match serde_json::Deserializer::from_slice(json).deserialize_map(&mut header) {
+        match serde_json::Deserializer::from_slice(json).deserialize_any(&mut header) {
             Err(error) if !header.is_complete() => {
                 Err(FieldError::new("", without_position(&error)))
             }
@@ -123,6 +126,11 @@ impl<'de> Visitor<'de> for &mut Header {
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a Kubernetes object")
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<(), E> {
+        let start = &text[..text.floor_char_boundary(QUOTED_BYTES)];
+        Err(E::custom(format!("{start:?} starts no Kubernetes object; kubectl needs -o yaml")))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {

@@ -67,12 +67,22 @@ pub fn read_conf(path: impl AsRef<Path>) -> Result<Conf, BadInput> {
     let path = path.as_ref();
     let input = collect::read(&sources::find(&[path.into()])?, Wanted::Conf)?;
     let missing = "there is no conf here, nor a ConfigMap with the key volcano-scheduler.conf";
-    input.conf.map(|(_, conf)| conf).ok_or_else(|| Place::file(path.display()).refuse(missing))
+    input.conf.map(|(_, conf)| conf).ok_or_else(|| Place::file(name_of(path)).refuse(missing))
+}
+
+/// What messages call a file, or `-`.
+pub fn name_of(path: &Path) -> String {
+    Source::at(path).name()
+}
+
+/// Whether a file begins as a snapshot does.
+pub fn is_snapshot(path: &Path) -> bool {
+    saved::is_snapshot(path)
 }
 
 /// The text of a file that is no manifest, or of standard input for `-`.
 pub fn read_whole(path: &Path) -> Result<String, BadInput> {
-    let source = if path == Path::new("-") { Source::Stdin } else { Source::File(path.into()) };
+    let source = Source::at(path);
     let (mut text, most) = (String::new(), limits::PIECE_BYTES);
     let read = source.open().and_then(|file| file.take(most as u64 + 1).read_to_string(&mut text));
     match read.map_err(|error| Place::file(source.name()).refuse(error))? {

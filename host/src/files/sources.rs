@@ -25,6 +25,10 @@ pub enum Source<'a> {
 }
 
 impl Source<'_> {
+    pub fn at(path: &Path) -> Self {
+        if path == Path::new("-") { Self::Stdin } else { Self::File(path.into()) }
+    }
+
     pub fn name(&self) -> String {
         match self {
             Self::File(path) => path.display().to_string(),

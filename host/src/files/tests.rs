@@ -200,7 +200,10 @@ fn errors_name_the_file_line_object_and_field() {
             "{\"metadata\": {\"managedFields\": [\n{},\n{}\n]\n,}}".into(),
             "f:5: invalid JSON: key must be a string",
         ),
-        ("hello".into(), "f:1: invalid type: string \"hello\", expected a Kubernetes object"),
+        (
+            "NAME STATUS ROLES AGE VERSION\nn1 Ready".into(),
+            "f:1: \"NAME STATUS ROLES AGE VE\" starts no Kubernetes object; kubectl needs -o yaml",
+        ),
         ("[{\"kind\": \"A\"},\n".into(), "f:2: the file ends in the middle of a list"),
         (
             "[{\"kind\": \"A\"},\n{\"kind\":\n  \"A\",}]".into(),

@@ -6,6 +6,20 @@ use super::duration::parse_length;
 use super::manifest::FieldError;
 use super::objects::TextMap;
 
+const SUBMIT_AT: &str = "scoria.sh/submit-at";
+const REMOVE_AT: &str = "scoria.sh/remove-at";
+const RUN_FOR: &str = "scoria.sh/run-for";
+const EXIT_CODE: &str = "scoria.sh/exit-code";
+
+/// The one of these annotations that `key` is a slip for, if it is.
+pub fn meant_by(key: &str) -> Option<&'static str> {
+    let keys = [SUBMIT_AT, REMOVE_AT, RUN_FOR, EXIT_CODE];
+    if !key.starts_with("scoria") || keys.contains(&key) {
+        return None;
+    }
+    keys.into_iter().find(|own| strsim::osa_distance(own, key) <= 2)
+}
+
 /// The times that an object's annotations give. None is negative.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Timing {
@@ -23,10 +37,10 @@ impl Timing {
     /// Reads the annotations. Errors' paths start with `metadata`.
     pub fn read(annotations: &TextMap) -> Result<Self, FieldError> {
         let timing = Self {
-            submit_at: annotation(annotations, "scoria.sh/submit-at", parse_length)?,
-            remove_at: annotation(annotations, "scoria.sh/remove-at", parse_length)?,
-            run_for: annotation(annotations, "scoria.sh/run-for", parse_length)?,
-            exit_code: annotation(annotations, "scoria.sh/exit-code", |text| {
+            submit_at: annotation(annotations, SUBMIT_AT, parse_length)?,
+            remove_at: annotation(annotations, REMOVE_AT, parse_length)?,
+            run_for: annotation(annotations, RUN_FOR, parse_length)?,
+            exit_code: annotation(annotations, EXIT_CODE, |text| {
                 text.trim().parse().map_err(|_| format!("{text:?} is not an integer"))
             })?,
         };

@@ -5,6 +5,7 @@
 
 mod commands;
 mod cycle;
+mod doubts;
 mod follower;
 mod gauge;
 pub mod history;
@@ -84,6 +85,11 @@ pub struct Simulation {
     gauge: Gauge,
     usage: Usage,
     clocks: Clocks,
+    /// More has happened in this instant than a fruitless cycle or the expiry of a finished Job. Means
+    /// end with the last such instant, so that a long `ttlSecondsAfterFinished` does not dilute them.
+    is_eventful: bool,
+    /// What is amiss in the input.
+    doubts: Vec<String>,
     /// `None` unless job reports are wanted.
     notes: Option<Vec<(Timestamp, Note)>>,
 }
@@ -96,7 +102,7 @@ impl Simulation {
         objects: Vec<Object>,
         jobs: Vec<Box<Job>>,
     ) -> Result<Self, FieldError> {
-        let job_count = jobs.len();
+        let (job_count, doubts) = (jobs.len(), doubts::about(&objects, &jobs));
         let script = Script::new(objects, jobs)?;
         let snapshot = scheduler.snapshot_mut();
         let pods = script.specs().map(|(_, count)| count as usize).sum();
@@ -136,6 +142,8 @@ impl Simulation {
             gauge: Gauge::default(),
             usage: Usage::default(),
             clocks: Clocks::default(),
+            is_eventful: true,
+            doubts,
             notes: None,
         })
     }
@@ -161,7 +169,7 @@ impl Simulation {
         self.run_watched(until, progress, &mut |_, _, _| {});
     }
 
-    /// `watch` is shown the cluster at the end of each instant, with the time since time 0.
+    /// `watch` is shown the cluster at the end of each eventful instant, with the time since time 0.
     fn run_watched(
         &mut self,
         until: Option<SignedDuration>,
@@ -171,21 +179,18 @@ impl Simulation {
         let end = until.map_or(Timestamp::MAX, |until| after(self.script.start, until));
         loop {
             self.settle(progress);
-            self.gauge.update(self.scheduler.snapshot());
-            watch(
-                self.scheduler.snapshot(),
-                &self.gauge,
-                self.now.duration_since(self.script.start),
-            );
-            let next = [self.script.next_time(), self.next_timer(), self.scheduler.next_wake()];
-            let next =
-                next.into_iter().flatten().min().map_or(self.now, |next| next.clamp(self.now, end));
-            let stay = next.duration_since(self.now).as_secs_f64();
-            self.usage.record(self.gauge.readings(self.scheduler.snapshot()), stay);
-            if next == self.now {
-                return;
+            if std::mem::take(&mut self.is_eventful) || self.now == end {
+                let (snapshot, time) =
+                    (self.scheduler.snapshot(), self.now.duration_since(self.script.start));
+                self.gauge.update(snapshot);
+                self.usage.record(self.gauge.readings(snapshot), time);
+                watch(snapshot, &self.gauge, time);
             }
-            self.now = next;
+            let next = [self.script.next_time(), self.next_timer(), self.scheduler.next_wake()];
+            match next.into_iter().flatten().min().map(|next| next.min(end)) {
+                Some(next) if next > self.now => self.now = next,
+                _ => return,
+            }
         }
     }
 
@@ -194,6 +199,7 @@ impl Simulation {
         self.scheduler.snapshot_mut().now = self.now;
         self.fire_timers();
         while let Some(change) = self.script.pop_due(self.now) {
+            self.is_eventful = true;
             self.make(change);
         }
         if self.now == self.script.start {

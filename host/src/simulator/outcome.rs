@@ -46,7 +46,7 @@ impl Simulation {
         self.scheduler.snapshot_mut().now = self.now;
         let mut reports = self.replay();
         let Verdicts { groups: mut jobs, rows, waiting, mut causes } = self.ask(reports.as_mut());
-        let warnings = self.scheduler.snapshot().hardware_problems();
+        let warnings = [self.scheduler.snapshot().hardware_problems(), self.doubts].concat();
         let resources = self.usage.report(&self.scheduler.snapshot().resources);
         // The rows take the memory that the scheduler and the records give up.
         drop(self.scheduler);
@@ -228,6 +228,7 @@ fn describe_pod(
         bind_order: pod.bind_order,
         ended_at,
         deleted_at,
+        was_killed: pod.was_killed,
         annotations: pod
             .annotations
             .iter()

@@ -41,6 +41,8 @@ pub(super) struct PodRecord {
     /// What it was when the scheduler forgot it, if the job reports need that.
     pub last_object: Option<Box<Pod>>,
     pub ending: Ending,
+    /// It was deleted while it ran. Its phase is then `Failed`, though it did not fail.
+    pub was_killed: bool,
     /// Its PodGroup was made for it, and goes with its last pod.
     pub plain: bool,
 }
@@ -114,6 +116,7 @@ impl Simulation {
             annotations: TextMap::default(),
             last_object: None,
             ending,
+            was_killed: false,
             plain,
         };
         let runs = record.node.is_some() && !record.is_finished();
@@ -150,6 +153,7 @@ impl Simulation {
         (record.phase, record.bound_at) = (PodPhase::Running, Some(self.now));
         record.bind_order = Some(self.placed);
         self.placed += 1;
+        self.is_eventful = true;
         record.scores = scores;
         self.scheduler.snapshot_mut().set_pod_phase(id, PodPhase::Running);
         self.time_pod(key, self.now);
@@ -224,6 +228,7 @@ impl Simulation {
         record.deleted_at = Some(self.now);
         if record.node.is_some() && !record.is_finished() {
             (record.phase, record.ended_at) = (PodPhase::Failed, Some(self.now));
+            record.was_killed = true;
         }
         if let Some(Member { job, slot, .. }) = record.member {
             self.members.remove(&(job, slot));

@@ -24,7 +24,7 @@ pub struct Report {
     pub config_maps: Vec<ConfigMap>,
     /// The distinct faults of plugins, oldest first.
     pub faults: Vec<FaultReport>,
-    /// The devices and domains that are out of use for a malformed record.
+    /// The devices and domains that are out of use for a malformed record, and slips in the input.
     pub warnings: Vec<String>,
     /// In order of name.
     pub resources: Vec<ResourceReport>,
@@ -68,6 +68,9 @@ pub struct PodReport {
     pub ended_at: Option<Seconds>,
     /// When it was deleted.
     pub deleted_at: Option<Seconds>,
+    /// It was deleted while it ran.
+    #[serde(skip)]
+    pub was_killed: bool,
     /// Those that the scheduler wrote.
     pub annotations: BTreeMap<Text, Text>,
     /// Why it has no node. The JSON has its reason and message.
@@ -79,6 +82,13 @@ pub struct PodReport {
     /// Present if the scheduler placed it, and was asked to keep them.
     #[serde(skip)]
     pub scores: Option<Box<ScoreSheet>>,
+}
+
+impl PodReport {
+    /// Its phase, or `Deleted` if it was deleted while it ran.
+    pub fn last_phase(&self) -> &str {
+        if self.was_killed { "Deleted" } else { &self.phase }
+    }
 }
 
 fn condition<S: Serializer>(cause: &Option<Arc<Cause>>, serializer: S) -> Result<S::Ok, S::Error> {

@@ -107,15 +107,11 @@ impl Simulation {
         }
         for (key, pod) in self.pods.iter().enumerate() {
             let starts = pod.bound_at.filter(|_| pod.bind_order.is_some());
-            // A pod that is deleted while it runs is recorded as Failed, but did not fail.
-            let was_killed = pod.ended_at == pod.deleted_at
-                && pod.phase == PodPhase::Failed
-                && pod.ending.exit_code.unwrap_or(0) == 0;
             // No review sees a pod wait that starts in the instant in which it appears.
             let appears = Some(pod.appeared_at).filter(|time| Some(*time) != starts);
             add(appears, Happening::Pod(key, Stage::Appears));
             add(starts, Happening::Pod(key, Stage::Starts));
-            add(pod.ended_at.filter(|_| !was_killed), Happening::Pod(key, Stage::Ends));
+            add(pod.ended_at.filter(|_| !pod.was_killed), Happening::Pod(key, Stage::Ends));
             add(pod.deleted_at, Happening::Pod(key, Stage::Goes));
         }
         all.sort_unstable();

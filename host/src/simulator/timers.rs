@@ -44,6 +44,8 @@ impl Simulation {
         while self.next_timer().is_some_and(|time| time <= self.now)
             && let Some(Reverse((_, due))) = self.timers.pop()
         {
+            self.is_eventful |=
+                !matches!(due, Due::Job(key) if self.jobs[key].lifecycle.status().phase.is_final());
             match due {
                 Due::PodEnds(key) => self.end_pod(key),
                 Due::PodLeaves(key) => self.delete_pod(key),

@@ -1,5 +1,6 @@
 //! How much of each resource was in use, over time.
 
+use jiff::SignedDuration;
 use serde::Serialize;
 
 use super::gauge::Reading;
@@ -34,18 +35,24 @@ struct Meter {
     amounts: [f64; 2],
 }
 
-/// A meter for each resource id.
 #[derive(Default)]
-pub(super) struct Usage(Vec<Meter>);
+pub(super) struct Usage {
+    /// By resource id.
+    meters: Vec<Meter>,
+    read_at: SignedDuration,
+}
 
 impl Usage {
-    /// Notes that the cluster stayed like this for so long.
-    pub fn record(&mut self, readings: impl Iterator<Item = Reading>, seconds: f64) {
-        self.0.iter_mut().for_each(|meter| meter.amounts = [0.0; 2]);
-        for Reading { resource, offered, used } in readings {
-            let meter = super::grown(&mut self.0, resource.index());
+    /// Notes how the cluster is from this time on.
+    pub fn record(&mut self, readings: impl Iterator<Item = Reading>, time: SignedDuration) {
+        let seconds = (time - std::mem::replace(&mut self.read_at, time)).as_secs_f64();
+        for meter in &mut self.meters {
+            let [offered, used] = std::mem::take(&mut meter.amounts);
             meter.offered += offered * seconds;
             meter.requested += used * seconds;
+        }
+        for Reading { resource, offered, used } in readings {
+            let meter = super::grown(&mut self.meters, resource.index());
             meter.last_share = Some(used / offered);
             meter.peak = meter.peak.max(used / offered);
             meter.amounts = [offered, used];
@@ -54,7 +61,7 @@ impl Usage {
 
     /// Every resource that a node has offered, in order of name.
     pub fn report(&self, names: &Resources) -> Vec<ResourceReport> {
-        let rows = self.0.iter().enumerate().filter_map(|(index, meter)| {
+        let rows = self.meters.iter().enumerate().filter_map(|(index, meter)| {
             let (resource, last_share) = (ResourceId::from(index), meter.last_share?);
             // Only shared GPUs come in parts.
             let [allocatable, requested] = meter.amounts.map(|amount| match amount.fract() {

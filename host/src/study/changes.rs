@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::evictions_by_job;
+use super::{evictions_by_job, nodes_by_job};
 use crate::simulator::report::{Report, Seconds};
 
 /// A job's outcome in runs A and B.
@@ -44,12 +44,12 @@ impl Change {
         match self {
             Self::NoLongerStarts => "no longer starts",
             Self::NowStarts => "now starts",
-            Self::Evictions => "other evictions",
-            Self::Phase => "another phase",
+            Self::Evictions => "evicted more or less",
+            Self::Phase => "in another phase",
             Self::StartsLater => "starts later",
             Self::StartsSooner => "starts sooner",
-            Self::Finish => "another finish",
-            Self::Nodes => "other nodes",
+            Self::Finish => "ends at another time",
+            Self::Nodes => "on other nodes",
         }
     }
 }
@@ -76,14 +76,10 @@ pub struct Outcome<'a> {
 type Key<'a> = (&'a str, &'a str, &'a str, usize);
 
 fn outcomes(report: &Report) -> BTreeMap<Key<'_>, Outcome<'_>> {
-    let mut nodes = vec![Vec::new(); report.jobs.len()];
-    for (job, node) in report.pods.iter().filter_map(|pod| pod.job.zip(pod.node.as_deref())) {
-        nodes[job].push(node);
-    }
     let mut outcomes = BTreeMap::new();
     let mut namesakes = foldhash::HashMap::default();
-    for ((job, mut nodes), evicted) in report.jobs.iter().zip(nodes).zip(evictions_by_job(report)) {
-        nodes.sort_unstable();
+    let jobs = report.jobs.iter().zip(nodes_by_job(report));
+    for ((job, nodes), evicted) in jobs.zip(evictions_by_job(report)) {
         let name = (job.namespace.as_str(), job.name.as_str(), job.kind);
         let turn = *namesakes.entry(name).and_modify(|turn| *turn += 1).or_insert(0);
         let outcome = Outcome {

@@ -12,7 +12,7 @@ const PARTS: usize = 500;
 
 /// The mean of [`index`] over the parts of the run in which a job waited; 1 if none did.
 pub fn of(report: &Report, history: &History) -> f64 {
-    let end = report.ended_at.0.as_secs_f64();
+    let end = history.end.as_secs_f64();
     let mut spans: BTreeMap<&Text, Vec<_>> =
         history.queues.keys().map(|name| (name, Vec::new())).collect();
     for job in &report.jobs {

@@ -18,7 +18,7 @@ use crate::simulator::report::{FaultReport, Report, ResourceReport, Seconds};
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Measures<'a> {
-    /// When it ended.
+    /// When the last thing happened, but for the expiry of finished Jobs.
     pub ended_at: Seconds,
     /// How many binds the scheduler decided.
     pub placed: u64,
@@ -57,11 +57,11 @@ pub struct Stranded {
 impl<'a> Measures<'a> {
     /// A job that never started has waited until `horizon`, which is the same for runs that are compared.
     pub fn of(report: &'a Report, history: &'a History, horizon: Seconds) -> Self {
-        let end = report.ended_at.0.as_secs_f64();
+        let end = history.end.as_secs_f64();
         let stranded = &history.stranded;
         let jobs = report.jobs.iter().filter(|job| !job.is_missing);
         Self {
-            ended_at: report.ended_at,
+            ended_at: Seconds(history.end),
             placed: report.placed,
             jobs: counts(jobs.map(|job| job.last_phase())),
             resources: &report.resources,
@@ -87,6 +87,16 @@ pub fn counts<K: Ord>(keys: impl Iterator<Item = K>) -> BTreeMap<K, usize> {
     let mut counts = BTreeMap::new();
     keys.for_each(|key| *counts.entry(key).or_default() += 1);
     counts
+}
+
+/// For each of the report's jobs, the node of each pod that got one, sorted.
+pub fn nodes_by_job(report: &Report) -> Vec<Vec<&str>> {
+    let mut nodes = vec![Vec::new(); report.jobs.len()];
+    for (job, node) in report.pods.iter().filter_map(|pod| pod.job.zip(pod.node.as_deref())) {
+        nodes[job].push(node);
+    }
+    nodes.iter_mut().for_each(|own| own.sort_unstable());
+    nodes
 }
 
 /// How many evictions each of the report's jobs suffered.

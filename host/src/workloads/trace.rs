@@ -164,6 +164,12 @@ pub fn rows<T: Row>(text: &str) -> Result<Vec<T>, String> {
             ));
         }
         let row: T = record.deserialize(Some(&headers)).map_err(|error| match error.kind() {
+            csv::ErrorKind::Deserialize { err, .. } if err.field().is_none() => {
+                format!(
+                    "its heading has a {}; the list of nodes comes first, then the pods",
+                    err.kind()
+                )
+            }
             csv::ErrorKind::Deserialize { err, .. } => {
                 let column = err
                     .field()

@@ -68,5 +68,5 @@ fn a_trace_keeps_its_shares_models_and_times() {
         "line 2",
         "gpu_milli",
     ]);
-    import(NODES, &[]).assert_bad_input(&["pods.csv", "name"]);
+    import(NODES, &[]).assert_bad_input(&["pods.csv", "heading", "name"]);
 }

@@ -112,6 +112,15 @@ fn spreading_strands_the_gpus_that_packing_keeps_together() {
 }
 
 #[test]
+fn the_time_to_live_of_a_finished_job_dilutes_no_figure() {
+    let done = gang("done", 1, "scoria.sh/run-for: 10s", "ttlSecondsAfterFinished: 9000");
+    let input = [node("n1", 2, ""), done, gang("large", 3, "", "")];
+    let json = figures(&input, &[conf_of("allocate", "gang"), String::new()], &BOTH[..2]);
+    assert_eq!(both(&json, "/resources/0/meanShare"), json!([0.5, 0.5]));
+    assert_eq!(both(&json, "/waits/all/p99"), json!([10, 10]));
+}
+
+#[test]
 fn fairness_falls_when_one_queue_takes_all() {
     let queue =
         |name| object("scheduling.volcano.sh/v1beta1", "Queue", name, "", "spec: {weight: 1}");
@@ -154,6 +163,8 @@ fn what_cannot_be_compared_or_reported_is_refused() {
     let refused = |flags: &[&str], words: &[&str]| run(&[], &confs, flags).assert_bad_input(words);
     refused(&[], &["say what to compare"]);
     refused(&[&BOTH[..], &BOTH[..2]].concat(), &["at most twice"]);
+    let unused = plugin_flag("mine", "example-maintenance");
+    refused(&["--plugin", &unused], &["A and B are the same", "names mine"]);
     refused(&BOTH, &["b.yaml", "absent"]);
     refused(&["--conf", "a.yaml", "--report", "b.yaml"], &["ends in .html"]);
     refused(&["--conf", "a.yaml", "--report", "absent/r.html"], &["folder does not exist"]);

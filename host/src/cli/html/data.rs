@@ -53,7 +53,7 @@ pub fn page<'a>(
     runs: &[&'a Recorded],
     changed: &[ChangedJob],
 ) -> Result<Page<'a>> {
-    let horizon = runs.iter().map(|own| seconds(own.run.report.ended_at)).fold(0.0, f64::max);
+    let horizon = runs.iter().map(|own| own.history.end.as_secs_f64()).fold(0.0, f64::max);
     let queues = coloured_queues(runs, horizon);
     let loads: Vec<_> = runs.iter().map(|own| load(&own.run.report)).collect();
     let highest =

@@ -323,7 +323,7 @@ function map(floor) {
   const keys = [
     ...queueKeys(),
     ...["shared", "free", "unhealthy"].map((state) => key(make(`i.${state}`), state)),
-    key(make("span.meter"), "cpu above memory"),
+    key(make("span.meter"), "cpu (top) and memory"),
   ];
   const box = searchBox("Rack, node, job or queue", show);
   return make("div.view", make("nav", box, status), racks, make("div.legend", ...keys));

@@ -40,7 +40,7 @@ impl Switch for Arg {
 }
 
 /// Which of a cluster's pods and nodes the scheduler deals with.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Scope {
     /// Schedule pods with this schedulerName; may be repeated [default: volcano and scoria]
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]

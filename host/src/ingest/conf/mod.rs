@@ -22,6 +22,13 @@ pub struct Conf {
     pub notes: Vec<String>,
 }
 
+impl Conf {
+    /// Whether a tier has this plugin.
+    pub fn names(&self, plugin: &str) -> bool {
+        self.tiers.iter().flatten().any(|entry| entry.name == plugin)
+    }
+}
+
 /// A step of a cycle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Action {

@@ -68,6 +68,7 @@ impl Conf {
             match (effect, flag.boolean()?) {
                 (Effect::Gates(hook), Some(false)) => plugin.disabled.push(hook),
                 (Effect::Hierarchy, Some(on)) => plugin.hierarchy = on,
+                (Effect::Dormant, Some(false)) => self.note(&flag, "it gates nothing here"),
                 (Effect::Nothing, Some(_)) => self.note(&flag, "Scoria has no such hook"),
                 _ => {}
             }
@@ -80,6 +81,10 @@ impl Conf {
         let name = entry.get("name");
         let known = known_action(&name, name.text()?)?;
         let arguments = entry.get("arguments");
+        let factor = arguments.get("overcommit-factor");
+        if !factor.value.is_null() {
+            return Err(factor.error("belongs in the arguments of the plugin overcommit"));
+        }
         arguments.only(&known.arguments.iter().map(|&(name, _)| name).collect::<Vec<_>>())?;
         for &(name, expected) in known.arguments {
             let argument = arguments.get(name);

@@ -29,7 +29,7 @@ fn the_builtin_conf_extends_the_charts() {
 fn flags_and_arguments_are_yaml_1_1() {
     let conf = with_plugin(
         "{name: drf, enableJobOrder: no, enabledOverused: Off, enableHierarchy: yes, \
-         enablePredicate: true, enableNodeOrder: null, enabledVictim: false, \
+         enablePredicate: true, enableNodeOrder: null, enabledVictim: true, \
          arguments: {a: on, b: 5, c: '5', d: 1.5}}",
     );
     let conf = conf.unwrap();
@@ -44,7 +44,7 @@ fn flags_and_arguments_are_yaml_1_1() {
 fn settings_without_effect_are_noted() {
     let conf = Conf::parse(
         "actions: ' allocate,allocate '
-tiers: [{plugins: [{name: gang, enableBestNode: false}]}]
+tiers: [{plugins: [{name: gang, enableBestNode: false, enabledVictim: false}]}]
 configurations:
 - {name: enqueue}
 - {name: allocate, arguments: {predicateErrorCacheEnable: 'f'}}
@@ -55,6 +55,7 @@ metrics: {type: prometheus, interval: 30s}",
     assert_eq!(conf.actions, [Action::Allocate; 2]);
     let fields: Vec<_> = conf.notes.iter().filter_map(|note| note.split(' ').next()).collect();
     let expected = [
+        "tiers[0].plugins[0].enabledVictim",
         "tiers[0].plugins[0].enableBestNode",
         "configurations[1].arguments.predicateErrorCacheEnable",
         "configurations[2].arguments.maxDomains",

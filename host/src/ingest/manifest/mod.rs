@@ -103,10 +103,17 @@ impl<'a> Json<'a> for &'a [u8] {
     }
 }
 
-/// The error's message alone. Its line and column are those of the JSON, not of the user's file.
+/// The error's message, without Rust's names for numbers, and without its line and column, which
+/// are those of the JSON and not of the user's file.
 pub fn without_position(error: &serde_json::Error) -> String {
     let position = format!(" at line {} column {}", error.line(), error.column());
-    error.to_string().trim_end_matches(&position).to_owned()
+    let text = error.to_string();
+    let text = text.trim_end_matches(&position);
+    match text.rsplit_once(", expected ") {
+        Some((what, "i32" | "i64")) => format!("{what}, expected a whole number in range"),
+        Some((what, "u16" | "u32" | "usize")) => format!("{what}, expected a count"),
+        _ => text.to_owned(),
+    }
 }
 
 /// The layout that most kinds share.

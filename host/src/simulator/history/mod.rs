@@ -26,6 +26,8 @@ const BUSIER: f64 = 0.02;
 /// A run over time.
 #[derive(Default)]
 pub struct History {
+    /// When the last thing happened. The run may have gone on until finished Jobs expired.
+    pub end: SignedDuration,
     /// The share of each resource that is requested.
     pub resources: BTreeMap<Text, Series>,
     /// By name, the queues that have held anything.
@@ -89,10 +91,11 @@ impl Simulation {
             busiest: None,
         };
         self.run_watched(until, progress, &mut |snapshot, gauge, time| {
+            recorder.history.end = time;
             recorder.note(snapshot, gauge, time.as_secs_f64());
         });
         let Recorder { mut history, busiest, .. } = recorder;
-        let end = self.now.duration_since(self.script.start).as_secs_f64();
+        let end = history.end.as_secs_f64();
         history.floors.extend(busiest.map(|(_, floor)| floor).filter(|floor| floor.at < end));
         history.floors.push(Floor::of(self.scheduler.snapshot(), end));
         history.plugins = self.scheduler.policy().plugins().iter().map(PluginCost::of).collect();
