@@ -36,10 +36,11 @@ impl Ending {
     /// For each task: what its template says, else what the Job says.
     fn of_tasks(job: &Job) -> Result<Vec<Self>, FieldError> {
         let of_job = Self::of(Timing::read(&job.meta.annotations)?);
-        job.tasks
-            .iter()
-            .map(|task| Ok(Self::of(Timing::read(&task.annotations)?).or(of_job)))
-            .collect()
+        let mut endings = Vec::with_capacity(job.tasks.len());
+        for task in &job.tasks {
+            endings.push(Self::of(Timing::read(&task.annotations)?).or(of_job));
+        }
+        Ok(endings)
     }
 }
 
