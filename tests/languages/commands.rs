@@ -102,3 +102,10 @@ fn bench_compares_rates_and_times_each_hook() {
         .scoria(&["plugin", "bench", "p.wasm", "--gangs", "2", "--runs", "1"])
         .assert(0, &["with it             200 pods placed", "% of the rate", "  score   2"]);
 }
+
+#[test]
+fn bench_says_when_the_plugin_keeps_pods_waiting() {
+    desk_with(&Built::example("gpu-nodes", "c"))
+        .scoria(&["plugin", "bench", "p.wasm", "--gangs", "2", "--runs", "1"])
+        .assert(0, &["100 pods placed", "different numbers of pods"]);
+}
