@@ -87,9 +87,9 @@ impl Collector {
             return Err(place.refuse(format!("a second snapshot, after {}", first.source)));
         }
         let opened = saved::read(path, self.wanted)?;
-        self.pods = opened.pods.len() as u64;
-        self.objects = self.pods + opened.entries.len() as u64;
-        (self.input.objects, self.input.saved) = (opened.pods, Some(opened.saved));
+        self.pods = opened.pods as u64;
+        self.objects = (opened.objects.len() + opened.entries.len()) as u64;
+        (self.input.objects, self.input.saved) = (opened.objects, Some(opened.saved));
         opened.entries.into_iter().try_for_each(|entry| self.add(entry))?;
         self.check_counts().map_err(|message| place.refuse(message))
     }

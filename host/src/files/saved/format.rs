@@ -16,6 +16,9 @@ pub const MAGIC: &[u8; 8] = b"\x89SCORIA\n";
 const VERSION: u32 = 1;
 const CUT: &str = "this snapshot is cut short; copy or save it again";
 
+/// The resources of [`Variant::size`].
+pub const SIZED: [&str; 2] = ["cpu", "memory"];
+
 /// All that follows the header.
 #[derive(Encode, BorrowDecode)]
 pub struct Contents<'a> {
@@ -25,17 +28,27 @@ pub struct Contents<'a> {
     pub plugins: Vec<(&'a str, &'a [u8])>,
     /// As JSON, each with its `apiVersion` and `kind`.
     pub manifests: Vec<&'a str>,
-    /// Manifests of pods, as JSON, without what a [`PodRow`] has.
+    /// Manifests of pods, as JSON, without what a [`Variant`] or a [`PodRow`] has.
     pub shapes: Vec<&'a str>,
+    pub variants: Vec<Variant>,
     pub texts: Vec<&'a str>,
     pub pods: Vec<PodRow>,
+}
+
+/// What the pods of one job have in common. Jobs differ most often in their cpu and memory alone.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Encode, BorrowDecode)]
+pub struct Variant {
+    /// A place in `shapes`.
+    pub shape: u32,
+    /// In place of the shape's: the sums of cpu and of memory requested, and the same as scores count them.
+    pub size: Option<[[i64; 2]; 2]>,
 }
 
 /// What sets a pod apart from the others of its job. Each `u32` is a place in `texts`.
 #[derive(Encode, BorrowDecode)]
 pub struct PodRow {
-    /// A place in `shapes`.
-    pub shape: u32,
+    /// A place in `variants`.
+    pub variant: u32,
     pub namespace: u32,
     pub name: u32,
     pub uid: u32,

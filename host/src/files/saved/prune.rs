@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_ignored::Path;
 use serde_json::{Value, json};
 
+use super::format::SIZED;
 use crate::ingest::manifest::{FieldError, Json};
 use crate::ingest::timing::Timing;
 
@@ -80,6 +81,19 @@ pub fn drop_bare_volumes(pod: &mut Value) {
     if let Some(Value::Array(volumes)) = pod.pointer_mut("/spec/volumes") {
         volumes.retain(|volume| volume.as_object().is_none_or(|fields| fields.len() > 1));
     }
+}
+
+/// A pod in whose containers each amount of cpu or memory is a mere mark that one is given.
+pub fn without_size(mut pod: Value) -> Value {
+    for list in ["/spec/containers", "/spec/initContainers"] {
+        let resources =
+            items(&mut pod, list).filter_map(|own| own.get_mut("resources")?.as_object_mut());
+        for amounts in resources.flat_map(|own| own.values_mut()).filter_map(Value::as_object_mut) {
+            let sized = amounts.iter_mut().filter(|(name, _)| SIZED.contains(&name.as_str()));
+            sized.for_each(|(_, amount)| *amount = "1m".into());
+        }
+    }
+    pod
 }
 
 /// JSON that, as it is read, takes each field that the reader passes over out of `copy`.

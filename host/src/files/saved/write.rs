@@ -6,9 +6,9 @@ use std::io::{self, Write};
 use foldhash::HashMap;
 use serde_json::{Map, Value};
 
-use super::format::{self, Contents, PodRow};
-use super::prune::{Pruning, drop_bare_volumes, redact};
-use super::read::assemble;
+use super::format::{self, Contents, PodRow, SIZED, Variant};
+use super::prune::{Pruning, drop_bare_volumes, redact, without_size};
+use super::read::{assemble, resize};
 use crate::files::entry::Manifest;
 use crate::files::error::Place;
 use crate::files::header::{Header, Target};
@@ -94,6 +94,8 @@ impl Table {
 pub struct Writer {
     manifests: Vec<String>,
     shapes: Table,
+    variants: Vec<Variant>,
+    variant_places: HashMap<Variant, u32>,
     texts: Table,
     pods: Vec<PodRow>,
 }
@@ -121,7 +123,7 @@ impl Writer {
     fn row(&mut self, pod: &Pod, mut shape: Value) -> Option<PodRow> {
         let (meta, texts) = (&pod.meta, &mut self.texts);
         let mut row = PodRow {
-            shape: 0,
+            variant: 0,
             namespace: texts.place(&meta.namespace),
             name: texts.place(&meta.name),
             uid: texts.place(&meta.uid),
@@ -140,12 +142,23 @@ impl Writer {
         shape["metadata"]["uid"] = if meta.uid.is_empty() { "" } else { "-" }.into();
         let mut lean = shape.clone();
         remove(&mut lean["status"], &SELDOM_NEEDED);
-        let gives_the_pod = |shape: &String| {
+        let sums = SIZED.map(|name| {
+            pod.spec.requests.iter().find(|(own, _)| own == name).map_or(0, |(_, sum)| *sum)
+        });
+        let sized = (without_size(lean.clone()), Some([sums, pod.spec.padded_requests]));
+        let gives_the_pod = |(shape, size): &(String, _)| {
+            let variant = &Variant { shape: 0, size: *size };
             matches!(parse_unshared(Kind::Pod, shape.as_bytes()),
-                Ok(Object::Pod(like)) if assemble(&row, &like, &texts.strings) == *pod)
+                Ok(Object::Pod(like)) if assemble(&row, &like, resize(&like, variant), &texts.strings) == *pod)
         };
-        let shape = [lean, shape].iter().map(Value::to_string).find(gives_the_pod)?;
-        row.shape = self.shapes.place(&shape);
+        let forms = [sized, (lean, None), (shape, None)].into_iter();
+        let (shape, size) =
+            forms.map(|(shape, size)| (shape.to_string(), size)).find(gives_the_pod)?;
+        let variant = Variant { shape: self.shapes.place(&shape), size };
+        row.variant = *self.variant_places.entry(variant).or_insert_with(|| {
+            self.variants.push(variant);
+            self.variants.len() as u32 - 1
+        });
         Some(row)
     }
 
@@ -167,6 +180,7 @@ impl Writer {
             plugins: plugins.iter().map(|(name, wasm)| (name.as_str(), wasm.as_slice())).collect(),
             manifests: borrowed(&self.manifests),
             shapes: borrowed(&self.shapes.strings),
+            variants: self.variants,
             texts: borrowed(&self.texts.strings),
             pods: self.pods,
         };
