@@ -8,7 +8,9 @@ use http::{Method, Request, StatusCode, header};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::api::{ListParams, ObjectMeta};
 use kube::client::Body;
-use serde::Deserialize;
+use rustls::crypto::CryptoProvider;
+use rustls::crypto::ring::{self, kx_group};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::ingest::manifest::Printable;
@@ -88,6 +90,21 @@ pub fn back_off(failures: u32, longest: Duration) -> Duration {
     (Duration::from_millis(50) * (1 << failures.min(16))).min(longest)
 }
 
+/// Names an object in a request that is made for every pod. It is cheaper than a `Value`.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Reference<'a> {
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub api_version: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub kind: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub namespace: &'a str,
+    pub name: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub uid: &'a str,
+}
+
 /// Until when this process may write.
 #[derive(Clone, Copy, Debug, Default)]
 pub enum Permit {
@@ -132,6 +149,11 @@ pub struct Api {
 
 impl Api {
     pub fn new(config: kube::Config, fence: Fence) -> kube::Result<Self> {
+        // Each write in flight has a connection, and the default's first key exchange is the slowest.
+        let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
+        #[expect(deprecated, reason = "it is the provider that kube would pick")]
+        let provider = CryptoProvider { kx_groups, ..ring::default_provider() };
+        _ = provider.install_default();
         Ok(Self { client: config.try_into()?, fence })
     }
 

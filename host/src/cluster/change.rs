@@ -114,6 +114,14 @@ impl Change {
         }
     }
 
+    /// Adds what only the controllers need, from the JSON that it was read from.
+    pub fn with_vitals(mut self, json: &[u8]) -> Self {
+        if let Content::Object(Object::Pod(pod), Extra::Pod(_, vitals)) = &mut self.content {
+            *vitals = Vitals::read(pod, json);
+        }
+        self
+    }
+
     /// Adds what only the job reports need, from the JSON that it was read from.
     pub fn with_details(mut self, json: &[u8]) -> Self {
         if let Content::Object(Object::Pod(pod), _) = &mut self.content {
@@ -159,10 +167,11 @@ impl Extra {
                 Self::Json(Bytes::copy_from_slice(json))
             }
             Object::Pod(pod) => {
-                let conditions =
-                    pod.node.is_none().then(|| status_of::<PodStatus>(json).conditions.0);
+                let may_show =
+                    pod.node.is_none() && memchr::memmem::find(json, b"PodScheduled").is_some();
+                let conditions = may_show.then(|| status_of::<PodStatus>(json).conditions.0);
                 let found = conditions.into_iter().flatten().find(Condition::is_pod_scheduled);
-                Self::Pod(found.map(Box::new), Vitals::read(pod, json))
+                Self::Pod(found.map(Box::new), None)
             }
             _ => Self::None,
         }

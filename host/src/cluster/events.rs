@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 use jiff::Timestamp;
-use serde_json::json;
+use serde::Serialize;
 
+use super::api::Reference;
 use super::outbox::{Call, Purpose, Write};
 use super::sources::{Key, Names};
 use crate::ingest::objects::{Kind, Text};
@@ -23,6 +24,25 @@ pub struct Event<K = Kind> {
     pub is_warning: bool,
     pub reason: &'static str,
     pub message: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Body<'a> {
+    metadata: Reference<'a>,
+    involved_object: Reference<'a>,
+    r#type: &'a str,
+    reason: &'a str,
+    message: &'a str,
+    source: Source<'a>,
+    first_timestamp: Timestamp,
+    last_timestamp: Timestamp,
+    count: u32,
+}
+
+#[derive(Serialize)]
+struct Source<'a> {
+    component: &'a str,
 }
 
 pub struct Events {
@@ -80,27 +100,27 @@ impl Events {
         let (at, Event { kind, key, uid, is_warning, reason, message }) =
             self.backlog.pop_front()?;
         self.serial = self.serial.wrapping_add(1);
-        let body = json!({
-            "apiVersion": "v1",
-            "kind": "Event",
-            "metadata": {"name": format!("{:.200}.{:x}", key.name, self.serial)},
-            "involvedObject": {
-                "apiVersion": kind.api_version,
-                "kind": kind.name,
-                "namespace": key.namespace,
-                "name": key.name,
-                "uid": uid,
+        let (api_version, name) =
+            (kind.api_version, format!("{:.200}.{:x}", key.name, self.serial));
+        let body = Body {
+            metadata: Reference { name: &name, ..Reference::default() },
+            involved_object: Reference {
+                api_version,
+                kind: kind.name,
+                namespace: &key.namespace,
+                name: &key.name,
+                uid: &uid,
             },
-            "type": if is_warning { "Warning" } else { "Normal" },
-            "reason": reason,
-            "message": message,
-            "source": {"component": self.component},
-            "firstTimestamp": at,
-            "lastTimestamp": at,
-            "count": 1,
-        });
+            r#type: if is_warning { "Warning" } else { "Normal" },
+            reason,
+            message: &message,
+            source: Source { component: &self.component },
+            first_timestamp: at,
+            last_timestamp: at,
+            count: 1,
+        };
         let namespace = if key.namespace.is_empty() { "default" } else { &key.namespace };
         let path = format!("/api/v1/namespaces/{namespace}/events");
-        Some(Write { purpose: Purpose::Event, call: Call::Post(path, body.to_string().into()) })
+        Some(Write { purpose: Purpose::Event, call: Call::post(path, &body) })
     }
 }

@@ -157,11 +157,20 @@ struct Lane {
     pauses: u32,
 }
 
+/// A client, and the thread that its connections live on.
+pub struct Channel {
+    pub api: Api,
+    pub runtime: Handle,
+}
+
 pub struct Outbox {
-    api: Api,
-    runtime: Handle,
+    main: Channel,
+    /// Nothing waits for an Event, so their thread sleeps long and does much at a time.
+    for_events: Channel,
     engine: Sender<Input>,
     pub pace: Pace,
+    /// The least time that a write has taken.
+    quickest: Duration,
     slots: u32,
     all: Bucket,
     background: Bucket,
@@ -173,18 +182,18 @@ impl Outbox {
     const SHARE: u32 = 4;
 
     pub fn new(
-        api: Api,
-        runtime: Handle,
+        [main, for_events]: [Channel; 2],
         engine: Sender<Input>,
         limits: Limits,
         pace: Pace,
     ) -> Self {
         let (Limits { rate, burst, in_flight }, now) = (limits, Instant::now());
         Self {
-            api,
-            runtime,
+            main,
+            for_events,
             engine,
             pace,
+            quickest: Duration::MAX,
             slots: in_flight,
             all: Bucket::new(rate, burst, now),
             background: Bucket::new(rate / f64::from(Self::SHARE), burst / Self::SHARE, now),
@@ -225,8 +234,9 @@ impl Outbox {
             self.background.take(requests, now);
         }
         self.lanes[rank as usize].in_flight += 1;
-        let (api, engine) = (self.api.clone(), self.engine.clone());
-        self.runtime.spawn(async move {
+        let channel = if rank == Rank::Event { &self.for_events } else { &self.main };
+        let (api, engine) = (channel.api.clone(), self.engine.clone());
+        channel.runtime.spawn(async move {
             let result = call.make(&api).await;
             _ = engine.send(Input::Reply(Reply { rank, purpose, sent: now, result }));
         });
@@ -234,7 +244,12 @@ impl Outbox {
 
     /// Frees a reply's slot, and pauses its rank if the server is overloaded or out of reach.
     pub fn note(&mut self, reply: &Reply, now: Instant) {
-        self.pace.adjust(self.all_in_flight() - 1, now.saturating_duration_since(reply.sent));
+        if reply.rank != Rank::Event {
+            let taken = now.saturating_duration_since(reply.sent);
+            self.quickest = self.quickest.min(taken);
+            let others = self.all_in_flight() - self.in_flight(Rank::Event) - 1;
+            self.pace.adjust(others, taken - self.quickest);
+        }
         let lane = &mut self.lanes[reply.rank as usize];
         lane.in_flight -= 1;
         let overloaded = [StatusCode::TOO_MANY_REQUESTS, StatusCode::SERVICE_UNAVAILABLE];
@@ -252,6 +267,10 @@ impl Outbox {
 }
 
 impl Call {
+    pub fn post(path: String, body: &impl serde::Serialize) -> Self {
+        Self::Post(path, serde_json::to_vec(body).expect("its maps have text keys"))
+    }
+
     pub async fn make(self, api: &Api) -> Result<Bytes, Failure> {
         match self {
             Self::Get(path) => api.get(path).await,

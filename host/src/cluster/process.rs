@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Sender};
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use tokio::runtime::{Handle, Runtime};
@@ -16,19 +17,21 @@ use super::controllers::Watched;
 use super::election::{Election, Elector};
 use super::engine::{Engine, Input, Readiness};
 use super::mirror::NodeFilter;
-use super::outbox::{Limits, Outbox};
+use super::outbox::{Channel, Limits, Outbox};
 use super::pace::Pace;
 use super::plugins::{Desk, Folder, Shelf, Supplies};
 use super::reports::{Feed, ReportOptions, Reporter};
 use super::server::{self, Address};
 use super::sources::{CONF_MAP, RESOURCES, Source, Topic};
-use super::watch::Watcher;
+use super::watch::{Reader, Watcher};
 use crate::ingest::objects::Kind;
 use crate::sandbox::{Compiler, Library};
 use crate::snapshot::Settings;
 
 /// Plugins run on the stack of the thread that calls them.
 pub(super) const PLUGIN_STACK: usize = 8 << 20;
+
+const EVENTS_NAP: Duration = Duration::from_millis(15);
 
 /// How to run in a cluster.
 #[derive(Clone, Debug)]
@@ -82,6 +85,17 @@ pub(super) fn io_runtime(pace: Pace) -> std::io::Result<Runtime> {
         .build()
 }
 
+fn events_channel(config: kube::Config, fence: Fence) -> Result<Channel> {
+    let runtime = io_runtime(Pace::steady(EVENTS_NAP))?;
+    let handle = runtime.handle().clone();
+    // A client starts a task on the runtime that it is made in.
+    let _entered = handle.enter();
+    let channel = Channel { api: Api::new(config, fence)?, runtime: handle.clone() };
+    let serve = move || runtime.block_on(std::future::pending::<()>());
+    thread::Builder::new().name("events".into()).spawn(serve)?;
+    Ok(channel)
+}
+
 async fn supervise(options: RunOptions, library: Library, pace: Pace) -> Result<()> {
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
@@ -91,6 +105,7 @@ async fn supervise(options: RunOptions, library: Library, pace: Pace) -> Result<
     let is_free = election.is_none() && !options.dry_run;
     let fence = Fence::new(if is_free { Permit::Always } else { Permit::Never });
     let api = Api::new(config.clone(), fence.clone())?;
+    let for_events = events_channel(config.clone(), fence.clone())?;
     let lease_api =
         election.map(|election| (Api::new(config, Fence::new(Permit::Always)), election));
     let mut elector = match lease_api {
@@ -98,7 +113,7 @@ async fn supervise(options: RunOptions, library: Library, pace: Pace) -> Result<
         None => None,
     };
 
-    let mut parts = Parts::start(options, library, api, pace).await?;
+    let mut parts = Parts::start(options, library, (api, for_events), pace).await?;
     let Parts { engine, followers, readiness, ended } = &mut parts;
     let has_finished = {
         let mut lead = std::pin::pin!(lead(elector.as_mut(), engine, followers, readiness.clone()));
@@ -159,7 +174,12 @@ struct Parts {
 }
 
 impl Parts {
-    async fn start(options: RunOptions, library: Library, api: Api, pace: Pace) -> Result<Self> {
+    async fn start(
+        options: RunOptions,
+        library: Library,
+        (api, for_events): (Api, Channel),
+        pace: Pace,
+    ) -> Result<Self> {
         let (engine, inputs) = mpsc::channel();
         let (report, readiness) = watch::channel(Err("the first lists are not complete".into()));
         let probes =
@@ -194,8 +214,13 @@ impl Parts {
         let catch_up = watch::Sender::new(());
         for source in sources {
             tokio::spawn(
-                Watcher::new(api.clone(), source, engine.clone(), reporter.is_some())
-                    .run(catch_up.subscribe()),
+                Watcher::new(
+                    api.clone(),
+                    source,
+                    engine.clone(),
+                    Reader::new(options.controllers, reporter.is_some()),
+                )
+                .run(catch_up.subscribe()),
             );
         }
 
@@ -211,7 +236,12 @@ impl Parts {
             is_dry_run: options.dry_run,
         };
         let desk = Desk::new(supplies, options.plugins_folder.as_ref());
-        let outbox = Outbox::new(api, Handle::current(), engine.clone(), options.limits, pace);
+        let outbox = Outbox::new(
+            [Channel { api, runtime: Handle::current() }, for_events],
+            engine.clone(),
+            options.limits,
+            pace,
+        );
         let confs = Confs::new(library, origin);
         let (end, ended) = oneshot::channel();
         thread::Builder::new().name("engine".into()).stack_size(PLUGIN_STACK).spawn(move || {

@@ -50,13 +50,19 @@ struct Notice<'a> {
 #[derive(Default)]
 pub struct Reader {
     specs: SpecPool,
-    /// The job reports are on.
+    wants_vitals: bool,
     wants_details: bool,
 }
 
 impl Reader {
+    /// Each of the two costs another pass over every pod.
+    pub fn new(for_controllers: bool, for_reports: bool) -> Self {
+        Self { wants_vitals: for_controllers, wants_details: for_reports, ..Self::default() }
+    }
+
     fn read(&mut self, topic: Topic, json: &[u8]) -> Change {
         let change = Change::read(topic, json, &mut self.specs);
+        let change = if self.wants_vitals { change.with_vitals(json) } else { change };
         if self.wants_details { change.with_details(json) } else { change }
     }
 }
@@ -127,12 +133,12 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    pub fn new(api: Api, source: Source, engine: Sender<Input>, wants_details: bool) -> Self {
+    pub fn new(api: Api, source: Source, engine: Sender<Input>, reader: Reader) -> Self {
         Self {
             api,
             source,
             engine,
-            reader: Reader { wants_details, ..Reader::default() },
+            reader,
             known: HashSet::default(),
             version: None,
             is_missing: false,

@@ -6,11 +6,13 @@ use std::time::{Duration, Instant};
 
 use foldhash::fast::FixedState;
 use jiff::Timestamp;
+use serde::Serialize;
 use serde_json::Value;
 
 use super::Ticket;
 use super::locks::Locking;
 use crate::actions::{Placement, Scheduler};
+use crate::cluster::api::Reference;
 use crate::cluster::outbox::{Call, Purpose, Write};
 use crate::cluster::sources::{Key, Resource};
 use crate::ingest::objects::{HostPort, Kind, Node, Text};
@@ -38,6 +40,21 @@ pub struct Bind {
     pub refusals: u32,
     /// An attempt may have succeeded unseen. From this moment on, a read of the pod can tell.
     pub doubt: Option<Instant>,
+}
+
+#[derive(Serialize)]
+struct Binding<'a> {
+    metadata: BindingMeta<'a>,
+    target: Reference<'a>,
+}
+
+#[derive(Serialize)]
+struct BindingMeta<'a> {
+    name: &'a str,
+    /// Without it, a new pod of the same name would be bound.
+    uid: &'a str,
+    /// The server copies these to the pod as it sets the node.
+    annotations: Option<&'a BTreeMap<Text, Text>>,
 }
 
 /// What a bind needs next.
@@ -133,21 +150,19 @@ impl Bind {
 
     pub fn attempt(&mut self, snapshot: &Snapshot, clocks: &mut Clocks) -> Write {
         self.attempts += 1;
-        let name = &snapshot.pods[self.ticket.pod].object.meta.name;
-        let mut binding = serde_json::json!({
-            "apiVersion": "v1",
-            "kind": "Binding",
-            // Without the UID, a new pod of the same name would be bound.
-            "metadata": {"name": name, "uid": self.uid},
-            "target": {"kind": "Node", "name": snapshot.nodes.table[self.node].name},
-        });
-        // The server copies these to the pod as it sets the node.
-        if let Some(handshake) = &mut self.handshake {
+        let annotations = self.handshake.as_mut().map(|handshake| {
             clocks.stamp(handshake, self.node, Timestamp::now());
-            binding["metadata"]["annotations"] = serde_json::json!(handshake.annotations);
-        }
-        let path = pod_path(snapshot, self.ticket.pod) + "/binding";
-        let call = Call::Post(path, binding.to_string().into());
+            &handshake.annotations
+        });
+        let (name, node) = (
+            &snapshot.pods[self.ticket.pod].object.meta.name,
+            &snapshot.nodes.table[self.node].name,
+        );
+        let binding = Binding {
+            metadata: BindingMeta { name, uid: &self.uid, annotations },
+            target: Reference { kind: "Node", name: node, ..Reference::default() },
+        };
+        let call = Call::post(pod_path(snapshot, self.ticket.pod) + "/binding", &binding);
         Write { purpose: Purpose::Bind(self.ticket), call }
     }
 }

@@ -191,6 +191,7 @@ impl Engine {
             Input::Lead => {}
             Input::Reply(reply) => self.take_reply(reply, now),
             Input::Scrape(answer) => _ = answer.send(self.render_metrics()),
+            Input::Stop if matches!(self.role, Role::Stopping(_)) => {}
             Input::Stop => {
                 self.binder.withdraw_unstarted(self.scheduler.snapshot_mut());
                 self.role = Role::Stopping(now + STOP_TIME);
