@@ -7,13 +7,10 @@ use scoria_scheduler::ingest::objects::Kind;
 use serde_json::{Value, json};
 
 use crate::latency::{Bench, parse, percentiles};
+use crate::loads::class;
 use crate::process::Inputs;
 use crate::workloads::{self, CHART_CONF, Format, NODES, Rule, job, node_name, requests};
 use crate::{RUNS, median, report};
-
-pub fn class(name: &str, value: i32) -> Value {
-    json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": name}, "value": value})
-}
 
 fn in_class(objects: impl Iterator<Item = Value>, class: &str) -> impl Iterator<Item = Value> {
     objects.map(move |mut object| {

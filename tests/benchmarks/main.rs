@@ -1,5 +1,5 @@
-//! The offline benchmarks: `cargo bench --bench offline [-- WORD...]` runs those whose names hold a
-//! word. `docs/performance.md` has the method and the figures.
+//! The offline benchmarks: `cargo bench --bench offline [-- WORD...]` runs those whose names start
+//! with a word. `docs/performance.md` has the method and the figures.
 
 mod boundary;
 #[path = "../components.rs"]
@@ -10,6 +10,7 @@ pub mod hardware;
 mod jobs;
 mod languages;
 mod latency;
+mod loads;
 mod process;
 mod scale;
 mod topology;
@@ -17,6 +18,7 @@ mod volumes;
 mod what_if;
 mod workloads;
 
+use loads::Load;
 use process::Inputs;
 use workloads::{Format, Rule};
 
@@ -42,7 +44,11 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("languages", languages::scaffolds),
     ("jobs", jobs::a_week),
     ("queue-tree", eviction::queue_tree),
-    ("scale", scale::growth),
+    ("scale-gangs", || scale::growth(Load::Gangs)),
+    ("scale-different", || scale::growth(Load::Different)),
+    ("scale-affinity", || scale::growth(Load::Affinity)),
+    ("scale-queues", || scale::growth(Load::Queues)),
+    ("scale-churn", || scale::growth(Load::Churn)),
     ("report", what_if::open_a_large_report),
     // These run in this process, so they come last: a child starts with its parent's peak memory.
     ("snapshot", what_if::load_a_snapshot),
@@ -61,7 +67,7 @@ fn main() {
         std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     println!("| Work | Measured | Target |\n|---|---|---|");
     for (name, run) in BENCHMARKS {
-        if words.is_empty() || words.iter().any(|word| name.contains(word)) {
+        if words.is_empty() || words.iter().any(|word| name.starts_with(word)) {
             run();
         }
     }

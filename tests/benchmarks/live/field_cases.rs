@@ -63,6 +63,14 @@ pub fn restart(plane: &ControlPlane, scale: Scale) {
             usage::peak_memory(&scheduler),
         );
     }
+    let file = plane.new_path("cluster.snapshot");
+    for arguments in [["snapshot", file.to_str().unwrap()], ["explain", "job0"]] {
+        let began = Instant::now();
+        let kubeconfig = plane.kubeconfig(Rbac::Chart);
+        let output = scoria().args(arguments).arg("--kubeconfig").arg(kubeconfig).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        println!("\n`scoria {}` on that cluster: {:.1?}", arguments[0], began.elapsed());
+    }
 }
 
 /// Thousands of pods wait on two nodes, and a third node joins.

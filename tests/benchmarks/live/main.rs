@@ -9,7 +9,10 @@ mod delivery;
 mod field_cases;
 mod job_reports;
 mod jobs;
+#[path = "../loads.rs"]
+mod loads;
 mod peers;
+mod plugins;
 mod usage;
 mod workloads;
 
@@ -26,6 +29,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("peers", peers::compare),
     ("jobs", jobs::throughput),
     ("one-job", jobs::latency),
+    ("plugins", plugins::every_plugin),
+    ("evictions", plugins::evictions),
     ("restart", field_cases::restart),
     ("backlog", field_cases::backlog),
     ("churn", field_cases::churn),
