@@ -143,3 +143,10 @@ fn elastic_pods_that_differ_each_get_their_own_cause() {
     assert_mentions(message(report.pod("large")), &["cpu"]);
     assert_mentions(message(report.pod("picky")), &["node affinity/selector"]);
 }
+
+#[test]
+fn nodes_that_state_no_number_of_pods_are_named_as_the_cause() {
+    let bare = object("v1", "Node", "n1", "", "status: {allocatable: {cpu: 8}}");
+    let page = explain(&[bare, group("g", "", ""), member("p", 1).yaml()]);
+    assert_mentions(&page, &["add `pods` to the nodes' status.allocatable"]);
+}

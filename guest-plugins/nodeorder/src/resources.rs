@@ -1,9 +1,12 @@
 //! The least-requested, most-requested and balanced scores.
 //!
-//! Kubernetes works these out in integers. A division of whole numbers in `f64`, rounded down, gives
-//! the same results, and has SIMD instructions.
+//! Kubernetes works these out in integers. Whole numbers in `f64`, rounded down, give the same
+//! results, and have SIMD instructions.
 
 use scoria_sdk::{Lanes, Nodes, Pod, Resource, Scores};
+
+/// More than an inverse loses of a whole percentage, and less than one byte of ten terabytes makes.
+const ROUNDING: f64 = 5e-14;
 
 pub struct ResourceScores {
     gpu: Resource,
@@ -81,13 +84,13 @@ fn add_mean_percent(
     part: impl Fn(Lanes, Lanes) -> Lanes,
 ) -> Scores {
     let (cpu, memory) = pod.padded_requests();
-    let columns = |resource| [nodes.padded(resource), nodes.allocatable(resource)];
-    let ([c, cs], [m, ms]) = (columns(Resource::CPU), columns(Resource::MEMORY));
-    // A resource that the node lacks gives NaN or −∞, and so adds nothing.
-    let percent = |used, size| (part(used, size) * 100.0 / size).floor().at_least(0.0);
-    scores.update_columns(nodes, [c, cs, m, ms], move |sum, [c, cs, m, ms]| {
+    let columns = |own| [nodes.padded(own), nodes.allocatable(own), nodes.inverse_allocatable(own)];
+    let ([c, cs, ci], [m, ms, mi]) = (columns(Resource::CPU), columns(Resource::MEMORY));
+    let percent =
+        |used, size, inverse| (part(used, size) * 100.0 * inverse + ROUNDING).floor().at_least(0.0);
+    scores.update_columns(nodes, [c, cs, ci, m, ms, mi], move |sum, [c, cs, ci, m, ms, mi]| {
         let over_n = (cs * ms).if_above(0.0, 0.5, 1.0);
-        sum + ((percent(c + cpu, cs) + percent(m + memory, ms)) * over_n).floor() * weight
+        sum + ((percent(c + cpu, cs, ci) + percent(m + memory, ms, mi)) * over_n).floor() * weight
     })
 }
 

@@ -62,7 +62,7 @@ impl Scheduler {
                 }
                 Err(hold) => self.park(action, job, hold, trial.triggers),
             }
-            self.waitlist.note_try(action, job);
+            self.waitlist.note_try(action, job, &self.snapshot);
             self.spread_news();
             if driver.wants_pause() {
                 break;
@@ -83,7 +83,7 @@ impl Scheduler {
         for job in awake {
             let wanted = |entry: &JobEntry| entry.admitted && has_pods(entry);
             let Some(queue) = self.queue_to_try(job, wanted) else {
-                self.waitlist.note_try(action, job);
+                self.waitlist.note_try(action, job, &self.snapshot);
                 continue;
             };
             if round.work.contains_key(&job) {
@@ -109,7 +109,7 @@ impl Scheduler {
     }
 
     /// Whether some of a job's pods have nodes, and the plugins need more. A fault shows at its turn.
-    fn is_broken(&mut self, job: JobId) -> bool {
+    pub(super) fn is_broken(&mut self, job: JobId) -> bool {
         self.snapshot.jobs[job].counts.placed > 0
             && self.policy.shortfall(&self.snapshot, job).is_ok_and(|need| need.members > 0)
     }
@@ -138,6 +138,7 @@ impl Scheduler {
             let holder = self.reservations.holder;
             outcome = self
                 .with_claims_lifted(holder, |scheduler| scheduler.take_turn(action, work, trial));
+            trial.triggers.room.iter_mut().for_each(|need| need.borrows = true);
         }
         if !claims.is_empty() {
             let still_needed = match &outcome {
@@ -210,7 +211,7 @@ impl Scheduler {
     fn commit(&mut self, job: JobId, statement: Statement, driver: &mut dyn Driver) {
         let placements = statement.commit(edit(&mut self.snapshot));
         self.stop_waiting_for_room(job);
-        self.prospects.forget(job);
+        self.prospects.note_job(job);
         self.evictors.wake(job);
         if self.snapshot.jobs[job].pending_best_effort > 0 {
             self.waitlist.wake_for(Action::Backfill, job);

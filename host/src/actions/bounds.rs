@@ -13,6 +13,8 @@ use crate::snapshot::{Amounts, JobId, NodeId, NodeSet, Nodes, ResourceId, Snapsh
 pub enum Room<'a> {
     /// What is free now.
     Free,
+    /// What would be free if none were kept for pending pods.
+    Unclaimed,
     /// What would be free with every pod gone.
     Empty,
     /// What would be free with these pods gone.
@@ -23,6 +25,9 @@ impl Room<'_> {
     pub fn on(self, nodes: &Nodes, node: NodeId, resource: ResourceId) -> f64 {
         match self {
             Self::Free => nodes.free(node, resource).max(0.0),
+            Self::Unclaimed => {
+                (nodes.free(node, resource) + nodes.claimed(node, resource)).max(0.0)
+            }
             Self::WithinReach(offers) => offers.within_reach(nodes, node, resource),
             Self::Empty => nodes.table[node].allocatable.get(resource) as f64,
         }
@@ -30,8 +35,12 @@ impl Room<'_> {
 
     /// How many pods with this request fit on one node.
     pub fn slots_on(self, nodes: &Nodes, node: NodeId, request: &Amounts) -> u32 {
-        let each = |(resource, value)| (self.on(nodes, node, resource) / value as f64) as u32;
-        request.iter().map(each).min().unwrap_or(0)
+        // Extended resources are the scarcest, and come last.
+        let mut each = request
+            .iter()
+            .rev()
+            .map(|(own, value)| (self.on(nodes, node, own) / value as f64) as u32);
+        each.try_fold(u32::MAX, |least, slots| (slots > 0).then(|| least.min(slots))).unwrap_or(0)
     }
 
     /// How many pods with this request fit on these nodes, counting no further than `enough`.
@@ -54,12 +63,17 @@ impl Room<'_> {
 
     /// False only if the pods of `classes` cannot make up `lack`.
     pub fn may_hold(self, snapshot: &Snapshot, classes: &[Class], lack: &Lack) -> bool {
+        self.misses(snapshot, classes, lack) == 0
+    }
+
+    /// At least so many of the pods that make up `lack` would find no room.
+    pub fn misses(self, snapshot: &Snapshot, classes: &[Class], lack: &Lack) -> u32 {
         let mut left = lack.clone();
         for class in classes {
             let request = &snapshot.pods[class.pods[0]].request;
             let enough = left.wants(class.role).min(class.pods.len() as u32);
             let slots = match self {
-                Self::Empty | Self::WithinReach(_) => {
+                Self::Unclaimed | Self::Empty | Self::WithinReach(_) => {
                     self.slots(&snapshot.nodes, class.eligible.iter(), request, enough)
                 }
                 Self::Free => {
@@ -70,7 +84,10 @@ impl Room<'_> {
             };
             left.supply(class.role, slots);
         }
-        left.total() == 0 && (classes.len() == 1 || self.covers_least_sum(snapshot, classes, lack))
+        match left.total() {
+            0 => (classes.len() > 1 && !self.covers_least_sum(snapshot, classes, lack)).into(),
+            missing => missing,
+        }
     }
 
     /// Whether, resource by resource, the nodes hold the least that any choice of pods would take.

@@ -182,7 +182,7 @@ impl Scheduler {
         self.snapshot
             .least_request(content.pods.iter().copied())
             .iter()
-            .for_each(|least| trial.triggers.need_room(least));
+            .for_each(|least| trial.triggers.need_room(least, 1));
         Err(Hold::Nodes(
             trial.explaining.then(|| failures.into_shortage(&self.snapshot, &content, choices)),
         ))

@@ -23,7 +23,7 @@ impl Scheduler {
                     match self.queue_to_try(job, |entry| entry.phase() == GroupPhase::Pending) {
                         Some(queue) if taken.insert(job) => agenda.push(queue, job),
                         Some(_) => {}
-                        None => self.waitlist.note_try(Action::Enqueue, job),
+                        None => self.waitlist.note_try(Action::Enqueue, job, &self.snapshot),
                     }
                 }
             }
@@ -42,7 +42,7 @@ impl Scheduler {
                 }
                 Err(hold) => self.park(Action::Enqueue, job, hold, triggers),
             }
-            self.waitlist.note_try(Action::Enqueue, job);
+            self.waitlist.note_try(Action::Enqueue, job, &self.snapshot);
         }
     }
 

@@ -142,7 +142,7 @@ impl Scheduler {
         };
         let mut causes = causes.unwrap_or_else(|hold| vec![self.describe(job, hold).of(pending)]);
         if let Some(first) = causes.first_mut() {
-            first.notes = self.prospects.describe(job);
+            first.notes = self.prospects.describe(&self.snapshot, job);
             first.notes.extend(self.evictors.fault(job).map(|fault| {
                 format!("no eviction for now: {} said: {}", fault.plugin, fault.message)
             }));

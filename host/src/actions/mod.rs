@@ -17,6 +17,7 @@ mod node_message;
 mod nomination;
 mod parking;
 mod reserve;
+mod room;
 mod search;
 mod statement;
 mod ties;

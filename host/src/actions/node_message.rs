@@ -110,6 +110,9 @@ impl NodeShortage {
         };
         let advice = match counts.first() {
             None => "Add a node to the cluster.".to_owned(),
+            Some(_) if nodes.capacity.allocatable.get(PODS) == 0 => {
+                "No node takes any pod: add `pods` to the nodes' status.allocatable.".to_owned()
+            }
             Some(_) if too_small => format!("Add a node with {asked}, or ask for less{most}."),
             Some(NodeCount { reason, .. })
                 if accepting.is_empty() && !lacking_devices.is_empty() =>

@@ -58,38 +58,46 @@ impl Scheduler {
     }
 
     /// Files a job under what could let it go on with `action`.
-    pub(super) fn sleep(&mut self, action: Action, job: JobId, triggers: Triggers) {
-        let list = if action.evicts() { &mut self.evictors } else { &mut self.waitlist };
-        let entry = &self.snapshot.jobs[job];
-        if let Some(queue) = entry.queue.filter(|_| !triggers.lacking.is_empty()) {
-            let key = self
-                .policy
-                .sort_keys(&self.snapshot, Items::Jobs, &[job.0])
-                .pop()
-                .unwrap_or_default();
-            // A job that also waits for something else is refused for more than its amounts.
-            let is_alike =
-                triggers.room.is_none() && !triggers.easing && !self.policy.orders_by_time();
-            let kin = Kin {
-                action,
-                queue,
-                namespace: entry.namespace.clone(),
-                priority: self.snapshot.job_priority(job),
-                asks: triggers
-                    .lacking
-                    .iter()
-                    .map(|lacking| (lacking.resource, lacking.asked))
-                    .collect(),
-                alone: (!is_alike).then_some(job),
-            };
-            list.backlog.join(
-                kin,
-                Rank::of_job(&self.snapshot, job, key),
-                &triggers.lacking,
-                &self.snapshot.eased,
-            );
+    pub(super) fn sleep(&mut self, action: Action, job: JobId, mut triggers: Triggers) {
+        if !triggers.lacking.is_empty() {
+            self.join_backlog(action, job, &triggers);
         }
-        list.sleep(job, triggers);
+        let entry = &self.snapshot.jobs[job];
+        // These are tried out of turn, or on other room, or their keys change as they wait.
+        let is_special = entry.claims + entry.pending_best_effort > 0;
+        if let Some(queue) = entry.queue
+            && triggers.room.is_some()
+            && (action == Action::Allocate && !is_special && !triggers.watch.fills)
+            && !self.is_broken(job)
+            && let rank = self.rank(job)
+            && let Some(need) = triggers.room.take_if(|_| !self.policy.order_drifts())
+        {
+            self.waitlist.room_lines.join(queue, rank, need);
+        }
+        if action.evicts() { &mut self.evictors } else { &mut self.waitlist }.sleep(job, triggers);
+    }
+
+    fn join_backlog(&mut self, action: Action, job: JobId, triggers: &Triggers) {
+        let (rank, entry) = (self.rank(job), &self.snapshot.jobs[job]);
+        let Some(queue) = entry.queue else { return };
+        // A job that also waits for something else is refused for more than its amounts.
+        let is_alike = triggers.room.is_none() && !triggers.easing && !self.policy.order_drifts();
+        let kin = Kin {
+            action,
+            queue,
+            namespace: entry.namespace.clone(),
+            priority: self.snapshot.job_priority(job),
+            asks: triggers.lacking.iter().map(|own| (own.resource, own.asked)).collect(),
+            alone: (!is_alike).then_some(job),
+        };
+        let list = if action.evicts() { &mut self.evictors } else { &mut self.waitlist };
+        list.backlog.join(kin, rank, &triggers.lacking, &self.snapshot.eased);
+    }
+
+    /// A job's place among those of its queue.
+    pub(super) fn rank(&mut self, job: JobId) -> Rank<JobId> {
+        let key = self.policy.sort_keys(&self.snapshot, Items::Jobs, &[job.0]).pop();
+        Rank::of_job(&self.snapshot, job, key.unwrap_or_default())
     }
 
     /// Leaves a job until something changes that could lift its hold.

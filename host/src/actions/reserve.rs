@@ -7,9 +7,10 @@ use foldhash::{HashMap, HashSet};
 use jiff::{SignedDuration, Timestamp};
 
 use super::agenda::Rank;
-use super::eviction::Offers;
+use super::eviction::Ending;
 use super::hold::{Hold, Obstacle, Step};
 use super::members::Lack;
+use super::room::Vacancies;
 use super::waitlist::Triggers;
 use super::{Driver, Placement, Scheduler, edit};
 use crate::ingest::conf::Action;
@@ -56,6 +57,7 @@ pub struct Reservations {
     /// The line is worth looking through.
     open: bool,
     next_look: Timestamp,
+    ending: Ending,
 }
 
 impl Reservations {
@@ -68,6 +70,7 @@ impl Reservations {
     }
 
     pub fn hear(&mut self, news: &News, now: Timestamp) {
+        self.ending.hear(news);
         self.open |= !news.vacated.is_empty() || news.upheaval;
         self.outdated |=
             self.holder.is_some_and(|holder| news.upheaval || news.jobs.contains(&holder));
@@ -192,11 +195,10 @@ impl Scheduler {
         }
         // Others get their chance at the room, and a hold gains nothing until a pod ends anyway.
         self.reservations.open &= !lapsed;
-        let mut offers = None;
         if let Some(holder) =
             self.reservations.holder.filter(|_| std::mem::take(&mut self.reservations.outdated))
         {
-            self.hold_for(holder, &mut offers, driver);
+            self.hold_for(holder, driver);
         }
         if must_look(&self.reservations) {
             let mut line = self.line_up();
@@ -205,7 +207,7 @@ impl Scheduler {
                 job.filter(|first| Some(*first) != next && self.reservations.holder.is_none())
             {
                 self.reservations.next_look = now.checked_add(LOOK_INTERVAL).unwrap_or(now);
-                self.hold_for(first, &mut offers, driver);
+                self.hold_for(first, driver);
                 job = line.next();
             }
             self.reservations.open = job.is_some();
@@ -223,10 +225,7 @@ impl Scheduler {
         let claim = self.policy.wants_hold(&self.snapshot, job, history);
         let timer = self.policy.take_awaited();
         let queue = self.snapshot.jobs[job].queue.filter(|_| claim != HoldClaim::No);
-        let place = queue.and_then(|queue| {
-            let key = self.policy.sort_keys(&self.snapshot, Items::Jobs, &[job.0]).pop()?;
-            Some((queue, Rank::of_job(&self.snapshot, job, key)))
-        });
+        let place = queue.map(|queue| (queue, self.rank(job)));
         let all = &mut self.reservations;
         all.timers.extend(timer.map(|moment| (moment, job)));
         if let Some((queue, rank)) = &place {
@@ -281,10 +280,10 @@ impl Scheduler {
     }
 
     /// Makes `job` the holder if nodes can be found for it. One that is not admitted is admitted first.
-    fn hold_for(&mut self, job: JobId, offers: &mut Option<Offers>, driver: &mut dyn Driver) {
+    fn hold_for(&mut self, job: JobId, driver: &mut dyn Driver) {
         let (now, was_holder) = (self.snapshot.now, self.reservations.holder.take().is_some());
         self.release_claims(job, ClaimKind::Reserved);
-        let placements = self.find_hold(job, offers, driver).unwrap_or_default();
+        let placements = self.find_hold(job, driver).unwrap_or_default();
         let Some(record) = self.reservations.records.get_mut(&job) else { return };
         let Some(placements) = placements else {
             record.left_out_until = now.checked_add(RETRY_DELAY).ok();
@@ -301,13 +300,18 @@ impl Scheduler {
                 .set_claim(pod, Some(Claim { node, kind: ClaimKind::Reserved, picks }));
         }
         self.waitlist.wake(job);
+        let (snapshot, held) = (&self.snapshot, &self.reservations.records[&job].nodes);
+        let (expected, held) =
+            (last_deadline(snapshot, held), Vec::from_iter(held.iter().copied()));
+        self.waitlist.room_lines.lend(Vacancies::new(&snapshot.nodes, &held), |borrower| {
+            !held.is_empty() && self.policy.may_borrow(snapshot, job, expected, borrower)
+        });
     }
 
     /// No placements at all, as opposed to `None`, mean that the job's pods have yet to be made.
     fn find_hold(
         &mut self,
         job: JobId,
-        offers: &mut Option<Offers>,
         driver: &mut dyn Driver,
     ) -> Result<Option<Vec<Placement>>, Hold> {
         if !self.snapshot.jobs[job].admitted {
@@ -322,9 +326,9 @@ impl Scheduler {
             return Ok(Some(Vec::new()).filter(|_| self.snapshot.jobs[job].counts.ready() == 0));
         }
         let Some(lasting) = self.policy.lasting_owners(&self.snapshot) else { return Ok(None) };
-        let offers = offers.get_or_insert_with(|| Offers::ending(&self.snapshot, &lasting));
+        let offers = self.reservations.ending.offers(&self.snapshot, lasting);
         let in_part = self.reservations.records[&job].claim == HoldClaim::Urgent;
-        let plan = self.plan(job, (&pods, &need), offers, None, in_part)?;
+        let plan = self.plan(job, (&pods, &need), &offers, None, in_part)?;
         Ok((plan.complete || (in_part && !plan.placements.is_empty())).then_some(plan.placements))
     }
 

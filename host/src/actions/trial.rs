@@ -187,8 +187,9 @@ impl Scheduler {
             return Ok(());
         }
         let classes = if lack.total() > 1 { self.classes(pods, &lack)? } else { Vec::new() };
-        let hopeless = !classes.is_empty() && !Room::Free.may_hold(&self.snapshot, &classes, &lack);
-        let mut shortage = None;
+        let missing =
+            if classes.is_empty() { 0 } else { Room::Free.misses(&self.snapshot, &classes, &lack) };
+        let (hopeless, mut shortage) = (missing > 0, None);
         if !hopeless || trial.explaining {
             let Some(failed) = self.place_greedily(trial, pods, lack.clone(), statement)? else {
                 return Ok(());
@@ -210,7 +211,9 @@ impl Scheduler {
             }
         }
         if let Some(least) = self.snapshot.least_request(pods.iter().copied()) {
-            trial.triggers.need_room(&least);
+            // For a part of a gang, little room may be enough to lead the other parts elsewhere.
+            let is_whole = start == 0 && self.policy.confinement().is_none();
+            trial.triggers.need_room(&least, if is_whole { missing.max(1) } else { 1 });
         }
         Err(Hold::Nodes(shortage))
     }

@@ -6,10 +6,11 @@ use foldhash::{HashMap, HashSet};
 use jiff::{SignedDuration, Timestamp};
 
 use super::backlog::{Backlog, Lacking};
+use super::room::{RoomLines, RoomNeed, Vacancies};
 use crate::ingest::conf::Action;
 use crate::policy::Watch;
 use crate::sandbox::Fault;
-use crate::snapshot::{Amounts, GroupId, JobId, News, NodeId, Snapshot, Stamp};
+use crate::snapshot::{Amounts, GroupId, JobId, News, Snapshot, Stamp};
 
 /// What wakes a job, besides a change of its own and an upheaval.
 #[derive(Debug, Default)]
@@ -18,16 +19,19 @@ pub struct Triggers {
     pub easing: bool,
     /// So much of one resource being released, or no longer asked for. See [`Backlog`].
     pub lacking: Vec<Lacking>,
-    /// A node that a pod has left having this much free.
-    pub room: Option<Amounts>,
+    /// So much room being released.
+    pub room: Option<RoomNeed>,
     pub watch: Watch,
     /// A search ran out of effort, so the job may have a placement all the same.
     pub gave_up: bool,
 }
 
 impl Triggers {
-    pub fn need_room(&mut self, request: &Amounts) {
-        self.room.get_or_insert_with(|| request.clone()).lower_to(request);
+    pub fn need_room(&mut self, request: &Amounts, pods: u32) {
+        let new = || RoomNeed { request: request.clone(), pods, borrows: false };
+        let need = self.room.get_or_insert_with(new);
+        need.request.lower_to(request);
+        need.pods = need.pods.min(pods);
     }
 
     pub fn wait_until(&mut self, moment: Option<Timestamp>) {
@@ -59,6 +63,8 @@ pub struct Waitlist {
     on_anything: HashSet<JobId>,
     on_easing: HashSet<JobId>,
     pub backlog: Backlog,
+    pub room_lines: RoomLines,
+    /// The jobs that wait for room, but can keep no place in a line.
     on_room: HashMap<JobId, Amounts>,
     /// These are in `on_room` too.
     on_fills: HashSet<JobId>,
@@ -87,8 +93,10 @@ impl Waitlist {
         self.awake.iter().any(|(_, jobs)| !jobs.is_empty())
     }
 
-    pub fn is_awake(&self, action: Action, job: JobId) -> bool {
-        self.awake.iter().any(|(own, jobs)| *own == action && jobs.contains(&job))
+    /// Whether allocate may yet try a job, with no further change.
+    pub fn awaits_allocate(&self, job: JobId) -> bool {
+        self.awake.iter().any(|(own, jobs)| *own == Action::Allocate && jobs.contains(&job))
+            || self.room_lines.is_moving_for(job)
     }
 
     /// The jobs that this action should look at, in no particular order.
@@ -108,8 +116,13 @@ impl Waitlist {
     }
 
     /// Every job that an action takes from here must be reported, unless it is put back awake.
-    pub fn note_try(&mut self, action: Action, job: JobId) {
+    pub fn note_try(&mut self, action: Action, job: JobId, snapshot: &Snapshot) {
         if let Some(next) = self.backlog.follow(action, job) {
+            self.wake(next);
+        }
+        if action == Action::Allocate
+            && let Some(next) = self.room_lines.follow(job, &snapshot.nodes)
+        {
             self.wake(next);
         }
     }
@@ -137,7 +150,7 @@ impl Waitlist {
         timers.extend(watch.until);
         self.on_anything.extend(watch.anything.then_some(job));
         self.on_easing.extend(easing.then_some(job));
-        if let Some(room) = room {
+        if let Some(RoomNeed { request: room, .. }) = room {
             self.on_room.entry(job).and_modify(|own| own.lower_to(&room)).or_insert(room);
             self.on_fills.extend(watch.fills.then_some(job));
         }
@@ -154,7 +167,7 @@ impl Waitlist {
         self.unfile(job);
         for at in 0..self.awake.len() {
             self.awake[at].1.remove(&job);
-            self.note_try(self.awake[at].0, job);
+            self.note_try(self.awake[at].0, job, snapshot);
         }
         let attempts = self.back_offs.get(&job).map_or(0, |earlier| earlier.attempts);
         // Longer than a hook's rest, so that jobs which were not even asked about go first.
@@ -187,13 +200,17 @@ impl Waitlist {
                 woken.extend(self.backlog.send_scouts(&snapshot.eased));
             }
             woken.extend(news.groups.iter().filter_map(|group| self.on_group.get(group)).flatten());
-            if let Some(fits) = room_on_any(&news.released, snapshot) {
-                woken
-                    .extend(self.on_room.iter().filter(|(_, room)| fits(room)).map(|(job, _)| job));
+            let mut released: Vec<_> = news.released().collect();
+            if !released.is_empty() {
+                released.sort_unstable();
+                released.dedup();
+                woken.extend(self.room_lines.send_scouts(&released, &snapshot.nodes));
+                let mut vacancies = Vacancies::new(&snapshot.nodes, &released);
+                let helped = self.on_room.iter().filter(|(_, room)| vacancies.fit(room));
+                woken.extend(helped.map(|(job, _)| job));
             }
-            if let Some(fits) = room_on_any(&news.filled, snapshot) {
-                woken.extend(self.on_fills.iter().filter(|job| fits(&self.on_room[*job])));
-            }
+            let mut filled = Vacancies::new(&snapshot.nodes, &news.filled);
+            woken.extend(self.on_fills.iter().filter(|job| filled.fit(&self.on_room[*job])));
         }
         woken.into_iter().for_each(|job| self.wake(job));
     }
@@ -210,6 +227,7 @@ impl Waitlist {
     fn unfile(&mut self, job: JobId) {
         let Some(Filed { groups, timers, .. }) = self.asleep.remove(&job) else { return };
         self.backlog.leave(job);
+        self.room_lines.leave(job);
         for group in groups {
             let waiters = self.on_group.entry(group).or_default();
             waiters.remove(&job);
@@ -224,14 +242,4 @@ impl Waitlist {
         self.on_fills.remove(&job);
         self.back_offs.entry(job).and_modify(|back_off| back_off.holding = false);
     }
-}
-
-/// A test for whether a request may fit on one of `nodes`; `None` if there are none.
-fn room_on_any(nodes: &[NodeId], snapshot: &Snapshot) -> Option<impl Fn(&Amounts) -> bool> {
-    // With this many nodes, trying a job costs no more than testing it.
-    const MANY: usize = 256;
-    (!nodes.is_empty()).then_some(move |request: &Amounts| {
-        nodes.len() >= MANY
-            || nodes.iter().any(|node| snapshot.nodes.has_room_but_for_claims(*node, request))
-    })
 }

@@ -59,9 +59,9 @@ impl Policy {
         keys
     }
 
-    /// Whether a waiting job's key can change with nothing but time.
-    pub fn orders_by_time(&self) -> bool {
-        self.panel.orders_by_time
+    /// Whether a waiting job's key can change although the job does not.
+    pub fn order_drifts(&self) -> bool {
+        self.panel.order_drifts
     }
 
     /// The other queues whose keys can change when this one's use does.
@@ -90,7 +90,11 @@ fn append_keys(
 ) -> bool {
     let answer = panel.ask(plugin, |plugin| plugin.keys(snapshot, items, ids));
     let reads = &panel.plugins[plugin].reads().state;
-    panel.orders_by_time |= reads.clock || reads.until.is_some();
+    match items {
+        Items::Jobs => panel.order_drifts |= !reads.is_job_local() || reads.until.is_some(),
+        Items::Victims(_) => panel.note_victim_reads(plugin),
+        Items::Queues | Items::Tasks => {}
+    }
     match answer {
         Ok(None) => return false,
         Ok(Some(parts)) => {

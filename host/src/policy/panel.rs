@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use super::memo::VictimReads;
 use crate::sandbox::{AskerReads, Fault, Plugin};
 
 /// A plugin's place on one question.
@@ -25,8 +26,10 @@ pub struct Panel {
     pub faults: Vec<FaultRecord>,
     /// The earliest moment that any answer since the last `take` was waiting for.
     pub awaited: Option<Timestamp>,
-    /// Some sort key has depended on the time.
-    pub orders_by_time: bool,
+    /// Some job's sort key has depended on the time, or on other jobs.
+    pub order_drifts: bool,
+    /// What the answers about victims have read.
+    pub victim_reads: VictimReads,
     /// The most that any answer has read of a job that asks for evictions.
     pub asker_reads: AskerReads,
 }
@@ -40,7 +43,8 @@ impl Panel {
             plugins,
             faults: Vec::new(),
             awaited: None,
-            orders_by_time: false,
+            order_drifts: false,
+            victim_reads: VictimReads::default(),
             asker_reads: AskerReads::Spec,
         }
     }
@@ -63,6 +67,11 @@ impl Panel {
             (Ok(_), None) => {}
         }
         answer
+    }
+
+    /// Takes in what a plugin's last answer, which was about victims, has read.
+    pub fn note_victim_reads(&mut self, plugin: usize) {
+        self.victim_reads.absorb(self.plugins[plugin].reads());
     }
 
     #[cold]

@@ -16,6 +16,13 @@ pub struct Protection {
     pub cause: String,
 }
 
+impl Protection {
+    /// Who keeps the pod.
+    pub fn keeper(&self) -> &str {
+        self.plugin.as_deref().unwrap_or("Scoria")
+    }
+}
+
 /// The plugins' combined view of one pod.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Judgement {
@@ -88,6 +95,7 @@ impl Policy {
             let stances = self
                 .panel
                 .ask(seat.plugin, |plugin| plugin.judge(snapshot, terms, asker, &open))?;
+            self.panel.note_victim_reads(seat.plugin);
             for (judgement, stance) in judgements.iter_mut().filter(|own| is_open(own)).zip(stances)
             {
                 match stance {

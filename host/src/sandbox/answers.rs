@@ -264,6 +264,13 @@ pub struct TermAnswer {
     pub reach: Reach,
 }
 
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+fn are_sound(values: &[f64]) -> bool {
+    // No early exit, so that the loop is vectorised.
+    values.iter().map(|value| usize::from(value.abs() <= LARGEST_VALUE)).sum::<usize>()
+        == values.len()
+}
+
 impl TermAnswer {
     pub(super) fn checked(answer: score::Answer, asked: usize, rows: usize) -> Result<Self> {
         let check = |values: &[f64], expected: usize| {
@@ -272,10 +279,7 @@ impl TermAnswer {
                 "it gave {} values for {expected} nodes",
                 values.len()
             );
-            // No early exit, so that the loop is vectorised.
-            let sound =
-                values.iter().fold(true, |sound, value| sound & (value.abs() <= LARGEST_VALUE));
-            ensure!(sound, "a score is NaN, infinite or beyond ±{LARGEST_VALUE:e}");
+            ensure!(are_sound(values), "a score is NaN, infinite or beyond ±{LARGEST_VALUE:e}");
             Ok(())
         };
         let values = match answer.values {

@@ -90,7 +90,7 @@ impl Plugin {
         pods: &[u32],
     ) -> Result<Vec<Stance>, Fault> {
         self.call(Family::Evict, snapshot, pods.len(), |exports, store| {
-            store.data_mut().asker = Some(asker);
+            store.data_mut().judge_for(asker);
             let evict = exported(exports.evict.as_ref())?;
             let stances = evict.call_judge(store, purpose.into(), whole_gangs, asker.0, pods)?;
             ensure!(

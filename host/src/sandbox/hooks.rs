@@ -56,7 +56,7 @@ impl Plugin {
                 Items::Jobs => order.call_job_keys(store, ids),
                 Items::Tasks => order.call_task_keys(store, ids),
                 Items::Victims(asker) => {
-                    store.data_mut().asker = Some(asker);
+                    store.data_mut().judge_for(asker);
                     order.call_victim_keys(store, asker.0, ids)
                 }
             };

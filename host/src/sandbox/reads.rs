@@ -32,6 +32,7 @@ pub enum Facet {
     Index,
     Job,
     Queue,
+    Budgets,
     /// Something that no other pod shares.
     Identity,
 }
@@ -120,6 +121,8 @@ pub struct StateReads {
     pub mix: bool,
     /// Something that any change may alter.
     pub anything: bool,
+    /// Of that, something other than the state of the jobs and pods in question.
+    pub totals: bool,
     /// The cycle's time.
     pub clock: bool,
     /// The earliest moment that was found not to have come.
@@ -148,6 +151,11 @@ impl StateReads {
         }
     }
 
+    pub(super) fn note_totals(&mut self, were_read: bool) {
+        self.anything |= were_read;
+        self.totals |= were_read;
+    }
+
     pub(super) fn note_moment(&mut self, moment: Timestamp) {
         self.until = Some(self.until.map_or(moment, |until| until.min(moment)));
     }
@@ -160,10 +168,17 @@ impl StateReads {
         self.specs |= other.specs;
         self.mix |= other.mix;
         self.anything |= other.anything;
+        self.totals |= other.totals;
         self.clock |= other.clock;
         other.until.into_iter().for_each(|moment| self.note_moment(moment));
         other.groups.iter().for_each(|located| self.note_group(located));
         other.domain_counts.iter().for_each(|count| self.note_domain_count(count));
+    }
+
+    /// Whether other jobs' pods coming and going leave an answer about a job or its pods as it is.
+    pub fn is_job_local(&self) -> bool {
+        !(self.totals || self.node_usage || self.node_details || self.mix || self.clock)
+            && self.groups.is_empty()
     }
 
     /// Whether pods coming and going, and time passing, leave the answer as it is.
@@ -193,6 +208,8 @@ pub struct Reads {
     pub pod: PodReads,
     /// Of the job that asks for evictions.
     pub asker: AskerReads,
+    /// Of some other job, more than its queue, priority and minimum.
+    pub other_jobs: bool,
     /// Of the cluster.
     pub state: StateReads,
 }
@@ -200,7 +217,7 @@ pub struct Reads {
 impl Reads {
     /// Forgets everything, and keeps the allocations.
     pub(super) fn clear(&mut self) {
-        self.asker = AskerReads::Spec;
+        (self.asker, self.other_jobs) = (AskerReads::Spec, false);
         self.pod.facets.clear();
         self.pod.labels.clear();
         self.pod.annotations.clear();

@@ -105,7 +105,7 @@ impl Amounts {
     }
 
     /// Each listed resource with its amount.
-    pub fn iter(&self) -> impl Iterator<Item = (ResourceId, i64)> + Clone {
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (ResourceId, i64)> + Clone {
         self.0.iter().copied()
     }
 

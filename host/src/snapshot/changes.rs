@@ -71,10 +71,12 @@ impl Stamps {
 pub struct News {
     /// Jobs whose PodGroup or pods changed, other than by the scheduler's own placements.
     pub jobs: Vec<JobId>,
-    /// Nodes that a pod has left, or on which room is no longer kept for one.
-    pub released: Vec<NodeId>,
-    /// Those that a pod has left.
+    /// Nodes that a pod has left.
     pub vacated: Vec<NodeId>,
+    /// Nodes on which room is no longer kept for a pod, or a pod has given up devices.
+    pub unclaimed: Vec<NodeId>,
+    /// Nodes on which a pod has changed, and stayed.
+    pub restated: Vec<NodeId>,
     /// Nodes that a pod has joined.
     pub filled: Vec<NodeId>,
     /// Counted sets of pods whose counts changed.
@@ -90,6 +92,16 @@ pub struct News {
 }
 
 impl News {
+    /// The nodes that may have more room.
+    pub fn released(&self) -> impl Iterator<Item = NodeId> {
+        self.vacated.iter().chain(&self.unclaimed).copied()
+    }
+
+    /// The nodes whose pods have changed.
+    pub fn touched(&self) -> impl Iterator<Item = NodeId> {
+        self.vacated.iter().chain(&self.filled).chain(&self.restated).copied()
+    }
+
     pub(super) fn note_job(&mut self, job: JobId) {
         self.any = true;
         if self.jobs.last() != Some(&job) {

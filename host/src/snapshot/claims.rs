@@ -68,7 +68,7 @@ impl Snapshot {
 
     /// Tells waiting work that a pod's claim on `node` is gone for good.
     pub fn announce_release(&mut self, id: PodId, node: NodeId) {
-        self.news.released.push(node);
+        self.news.unclaimed.push(node);
         self.news.groups.extend(&self.pods[id].groups);
         self.eased.add(1, self.pods[id].request.iter());
         self.news.note_easing();

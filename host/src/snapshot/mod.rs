@@ -34,7 +34,7 @@ use ids::Directory;
 pub use ids::{GroupId, JobId, NodeId, PodId, QueueId, ResourceId, Table};
 pub use jobs::{Counts, JobEntry, Role};
 pub use mix::{Demand, Mix};
-pub use node_set::{BLOCK, NodeSet, bits};
+pub use node_set::{BLOCK, Listing, NodeSet, bits};
 pub use nodes::{Capacity, NodeEntry, Nodes, at_least};
 pub use peers::{Group, Membership, Peers, Term};
 pub use pods::{GROUP_ANNOTATION, PodEntry, Standing};

@@ -1,5 +1,7 @@
 //! Sets of nodes, as bits.
 
+use multiversion::multiversion;
+
 use super::NodeId;
 
 /// How many nodes share one word of a [`NodeSet`].
@@ -74,26 +76,62 @@ impl NodeSet {
         self.words.iter().zip(&other.words).any(|(own, other)| own & other != 0)
     }
 
+    /// Whether `other` has all its nodes.
+    pub fn is_within(&self, other: &Self) -> bool {
+        // No early exit, so that the loop is vectorised.
+        self.words.iter().zip(&other.words).fold(0, |rest, (own, other)| rest | own & !other) == 0
+    }
+
     /// Its nodes, in order of id.
     pub fn iter(&self) -> impl Iterator<Item = NodeId> {
         let words = self.words.iter().enumerate();
         words.flat_map(|(block, word)| bits(*word).map(move |bit| (block * BLOCK + bit).into()))
     }
+}
 
-    /// Replaces `rows` with the nodes that are here and not in `other`, in order of id.
-    pub fn list_without(&self, other: &Self, rows: &mut Vec<u32>) {
-        rows.clear();
-        for (block, (own, other)) in self.words.iter().zip(&other.words).enumerate() {
-            let first = (block * BLOCK) as u32;
-            match own & !other {
-                0 => {}
-                u64::MAX => rows.extend(first..first + BLOCK as u32),
-                // Counting first lets `extend` reserve once and skip its checks.
-                mut word => rows.extend((0..word.count_ones()).map(|_| {
-                    let bit = word.trailing_zeros();
-                    word &= word - 1;
-                    first + bit
-                })),
+/// A set of nodes as a list. It is made again only when the set changes, since one pod's checks and
+/// terms mostly ask about the same nodes.
+#[derive(Debug, Default)]
+pub struct Listing {
+    words: Vec<u64>,
+    rows: Vec<u32>,
+}
+
+impl Listing {
+    /// Lists the nodes that are in `wanted` and not in `known`, in order of id.
+    pub fn make(&mut self, wanted: &NodeSet, known: &NodeSet) {
+        list(&mut self.words, &mut self.rows, &wanted.words, &known.words);
+    }
+
+    /// The last list made.
+    pub fn rows(&self) -> &[u32] {
+        &self.rows
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+bmi1+popcnt"))]
+fn list(words: &mut Vec<u64>, rows: &mut Vec<u32>, wanted: &[u64], known: &[u64]) {
+    // So many words are tested for emptiness at once.
+    const STRIDE: usize = 8;
+    let mut changes = u64::from(words.len() != wanted.len().next_multiple_of(STRIDE));
+    words.resize(wanted.len().next_multiple_of(STRIDE), 0);
+    for (word, (wanted, known)) in words.iter_mut().zip(wanted.iter().zip(known)) {
+        changes |= std::mem::replace(word, wanted & !known) ^ *word;
+    }
+    if changes == 0 {
+        return;
+    }
+    rows.clear();
+    for (at, stride) in words.as_chunks::<STRIDE>().0.iter().enumerate() {
+        if stride.iter().fold(0, |any, word| any | word) == 0 {
+            continue;
+        }
+        for (block, mut word) in (at * STRIDE..).zip(*stride) {
+            let (first, start) = ((block * BLOCK) as u32, rows.len());
+            rows.resize(start + word.count_ones() as usize, 0);
+            for row in &mut rows[start..] {
+                *row = first + word.trailing_zeros();
+                word &= word - 1;
             }
         }
     }

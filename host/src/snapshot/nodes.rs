@@ -1,7 +1,7 @@
 //! The nodes, and how much of each is in use.
 
 use foldhash::{HashMap, HashSet};
-use wide::f64x4;
+use multiversion::multiversion;
 
 use super::columns::Columns;
 use super::{
@@ -100,6 +100,7 @@ pub struct Nodes {
     pub spec_trail: Trail,
     /// Nodes whose pods changed.
     pub usage_trail: Trail,
+    with_claims: NodeSet,
     by_name: HashMap<Text, NodeId>,
     rows: usize,
     /// By resource, then by node. Empty for a resource that no node has offered.
@@ -142,14 +143,10 @@ impl Nodes {
         request.iter().all(|(resource, value)| value as f64 <= self.free(node, resource))
     }
 
-    /// Whether `node` would have room for `request` if none were kept for pending pods.
-    pub fn has_room_but_for_claims(&self, node: NodeId, request: &Amounts) -> bool {
-        let Some(entry) = self.table.get(node).filter(|entry| !entry.claimants.is_empty()) else {
-            return self.has_room(node, request);
-        };
-        request.iter().all(|(resource, value)| {
-            i128::from(value) <= entry.free(resource) + entry.claimed.get(resource)
-        })
+    /// How much of a resource is kept on one node for pending pods.
+    pub fn claimed(&self, node: NodeId, resource: ResourceId) -> f64 {
+        let entry = self.with_claims.contains(node).then(|| &self.table[node]);
+        entry.map_or(0.0, |entry| number(entry.claimed.get(resource)))
     }
 
     /// The nodes that have room for `request`.
@@ -160,11 +157,7 @@ impl Nodes {
             if blocks.is_empty() {
                 fitting.clear();
             }
-            for (word, free) in fitting.words.iter_mut().zip(blocks) {
-                if *word != 0 {
-                    *word &= at_least(free, value as f64);
-                }
-            }
+            keep_at_least(&mut fitting.words, blocks, value as f64);
         }
         fitting
     }
@@ -192,6 +185,7 @@ impl Nodes {
         entry.claimants.retain(|own| *own != id);
         entry.claimants.extend((times > 0).then_some(id));
         entry.claimed.add(times, pod.request.iter());
+        self.with_claims.set(node, !entry.claimants.is_empty());
         self.take_room(times, node, pod, at);
     }
 
@@ -233,6 +227,7 @@ impl Nodes {
         if id.index() >= self.rows {
             self.rows += BLOCK;
             self.present.words.push(0);
+            self.with_claims.words.push(0);
             for column in self.free.iter_mut().filter(|column| !column.is_empty()) {
                 column.resize(self.rows, 0.0);
             }
@@ -276,13 +271,23 @@ impl Nodes {
     }
 }
 
+#[multiversion(targets("x86_64+avx2+bmi1+popcnt"))]
+fn keep_at_least(words: &mut [u64], blocks: &[[f64; BLOCK]], least: f64) {
+    for (word, values) in words.iter_mut().zip(blocks) {
+        if *word != 0 {
+            *word &= at_least(values, least);
+        }
+    }
+}
+
 /// One bit for each value that is at least `least`.
+#[inline(always)]
 pub fn at_least(values: &[f64; BLOCK], least: f64) -> u64 {
-    let fours = values.as_chunks::<4>().0.iter().rev();
-    let least = f64x4::splat(least);
-    fours.fold(0, |word, four| {
-        word << 4 | u64::from(f64x4::from_array(*four).simd_ge(least).to_bitmask())
-    })
+    let mut word = 0;
+    for (bit, value) in values.iter().enumerate() {
+        word |= u64::from(*value >= least) << bit;
+    }
+    word
 }
 
 impl Snapshot {

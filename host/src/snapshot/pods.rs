@@ -7,7 +7,7 @@ use super::peers::Rules;
 use super::{
     Amounts, Claim, GroupId, Held, JobId, NodeId, PODS, Picks, PodId, Snapshot, Stamp, Totals,
 };
-use crate::ingest::objects::{AffinityTerm, Pod, PodPhase, SpreadConstraint};
+use crate::ingest::objects::{AffinityTerm, Pod, PodPhase, SpreadConstraint, Text};
 
 /// The annotation that names a pod's PodGroup.
 pub const GROUP_ANNOTATION: &str = "scheduling.k8s.io/group-name";
@@ -68,6 +68,7 @@ pub struct PodEntry {
     pub preemptable: bool,
     /// The priority that its annotation or its spec states.
     priority: Option<i32>,
+    role: Text,
     /// When it started, or else was first seen with a node.
     pub since: Option<Timestamp>,
     /// The job whose PodGroup it names.
@@ -82,7 +83,7 @@ pub struct PodEntry {
 impl PodEntry {
     /// Its `volcano.sh/task-spec`, or empty.
     pub fn role(&self) -> &str {
-        role(&self.object)
+        &self.role
     }
 
     /// Whether it requests nothing.
@@ -197,6 +198,7 @@ impl Snapshot {
                 (pod.meta.is_preemptable(), stated_priority(&pod));
             (entry.object, entry.serial) = (pod, serial);
             self.news.any = true;
+            self.news.restated.extend(entry.standing.node());
             if let (Some(job), Standing::Pending) = (entry.job, entry.standing) {
                 self.touch_job(job);
             }
@@ -281,6 +283,7 @@ impl Snapshot {
         let id = self.pods.insert(PodEntry {
             preemptable: pod.meta.is_preemptable(),
             priority: stated_priority(&pod),
+            role: role(&pod).into(),
             object: pod,
             request,
             standing: Standing::Apart,
@@ -338,7 +341,7 @@ impl Snapshot {
         {
             self.nodes.usage_trail.record(self.stamps.next(), node);
             self.restate_pools(node);
-            self.news.released.push(node);
+            self.news.unclaimed.push(node);
         }
         if self.change_standing(id, standing)
             && let Some(job) = self.pods[id].job
@@ -407,9 +410,10 @@ impl Snapshot {
         let (left, joined) = (old.node(), pod.standing.node());
         self.news.any = true;
         if left != joined {
-            self.news.released.extend(left);
             self.news.vacated.extend(left);
             self.news.filled.extend(joined);
+        } else {
+            self.news.restated.extend(left);
         }
         if left.is_some() || joined.is_some() {
             self.news.groups.extend(&pod.groups);

@@ -188,7 +188,7 @@ impl Snapshot {
             self.read_holdings(pod, node);
         }
         self.restate_pools(node);
-        self.news.released.push(node);
+        self.news.unclaimed.push(node);
         !(same_devices && same_health)
     }
 

@@ -1,5 +1,6 @@
 //! Preemption, reclaiming and holds.
 
+mod backlog;
 mod field_cases;
 mod holds;
 mod properties;

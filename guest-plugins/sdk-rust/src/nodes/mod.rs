@@ -107,6 +107,13 @@ impl Nodes {
         Column(self.specs().allocatable(resource.into()))
     }
 
+    /// One over [`allocatable`](Self::allocatable), or 0 where a node has none. To multiply by it is
+    /// several times faster than to divide, and may differ in the last bit.
+    #[inline]
+    pub fn inverse_allocatable(&self, resource: impl Into<Resource>) -> Column<'_> {
+        Column(self.specs().inverse_allocatable(resource.into()))
+    }
+
     /// Each node's sum of its pods' requests, trial placements included.
     #[inline]
     pub fn requested(&self, resource: impl Into<Resource>) -> Column<'_> {

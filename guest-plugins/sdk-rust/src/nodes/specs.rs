@@ -19,6 +19,7 @@ pub(super) struct Specs {
     cordoned: OnceCell<Vec<bool>>,
     taints: OnceCell<TaintColumn>,
     allocatable: LazyMap<Resource, Vec<f64>>,
+    inverse_allocatable: LazyMap<Resource, Vec<f64>>,
     labels: LazyMap<String, TextColumn>,
     annotations: LazyMap<String, TextColumn>,
     images: LazyMap<String, ImageHolders>,
@@ -67,6 +68,14 @@ impl Specs {
     #[inline]
     pub(super) fn allocatable(&self, resource: Resource) -> &[f64] {
         self.allocatable.get(&resource, || host::allocatable(resource.0))
+    }
+
+    #[inline]
+    pub(super) fn inverse_allocatable(&self, resource: Resource) -> &[f64] {
+        self.inverse_allocatable.get(&resource, || {
+            let inverse = |size: &f64| if *size > 0.0 { size.recip() } else { 0.0 };
+            self.allocatable(resource).iter().map(inverse).collect()
+        })
     }
 
     pub(super) fn label(&self, key: &str) -> Labels<'_> {

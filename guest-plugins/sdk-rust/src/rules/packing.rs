@@ -26,12 +26,11 @@ pub fn packing_scores(parts: &[Packing], pod: &Pod, nodes: &Nodes) -> Scores {
         let (when_empty, slope) = if spread { (most, -most) } else { (0.0, most) };
         // An overflow stays at −∞ through the other resources' passes, and the last lifts it to 0.
         let floor = if passes.peek().is_some() { f64::NEG_INFINITY } else { 0.0 };
-        let columns = [nodes.requested(resource), nodes.allocatable(resource)];
-        scores = scores.update_columns(nodes, columns, move |sum, [used, allocatable]| {
-            let used = used + request;
-            let part = used / allocatable * slope + when_empty;
-            let part = used.if_above(allocatable, f64::NEG_INFINITY, part);
-            (sum + allocatable.if_above(0.0, part, 0.0)).at_least(floor)
+        let columns = [nodes.requested(resource), nodes.inverse_allocatable(resource)];
+        scores = scores.update_columns(nodes, columns, move |sum, [used, inverse]| {
+            let fraction = (used + request) * inverse;
+            let part = fraction.if_above(1.0, f64::NEG_INFINITY, fraction * slope + when_empty);
+            (sum + inverse.if_above(0.0, part, 0.0)).at_least(floor)
         });
     }
     scores

@@ -1,7 +1,7 @@
 //! The actions `preempt`, `reclaim`, `gangpreempt` and `gangreclaim`.
 
 use super::Scope;
-use super::prospects::Hopeful;
+use super::prospect::Hopeful;
 use crate::actions::agenda::Agenda;
 use crate::actions::hold::{Hold, Step};
 use crate::actions::members::Lack;
@@ -29,16 +29,13 @@ impl Scheduler {
                     if waits {
                         self.evictors.sleep(job, Triggers::default());
                     }
-                    self.evictors.note_try(action, job);
+                    self.evictors.note_try(action, job, &self.snapshot);
                 }
             }
         }
         while let Some(job) = agenda.pop(&self.snapshot, &mut self.policy) {
             // Evicting is the last resort, so allocate must have had its try.
-            if !left.is_empty()
-                || self.waitlist.is_awake(Action::Allocate, job)
-                || driver.wants_pause()
-            {
+            if !left.is_empty() || self.waitlist.awaits_allocate(job) || driver.wants_pause() {
                 left.push(job);
                 continue;
             }
@@ -60,7 +57,7 @@ impl Scheduler {
                     self.sleep(action, job, triggers);
                 }
             }
-            self.evictors.note_try(action, job);
+            self.evictors.note_try(action, job, &self.snapshot);
         }
         left.into_iter().for_each(|job| self.evictors.wake_for(action, job));
     }
@@ -102,10 +99,9 @@ impl Scheduler {
         }
         let mut afresh = false;
         loop {
-            let (cohort, plan, current) = self.with_hold_lifted_for(job, |scheduler| {
-                let (cohort, offers, current) = scheduler.offers_for(scope, job, afresh)?;
-                let plan = scheduler.plan(job, (&pods, &need), &offers, Some(scope), false)?;
-                Ok::<_, Hold>((cohort, plan, current))
+            let outlook = self.offers_for(scope, job, afresh)?;
+            let plan = self.with_hold_lifted_for(job, |scheduler| {
+                scheduler.plan(job, (&pods, &need), &outlook.offers, Some(scope), false)
             })?;
             if plan.complete {
                 // With nobody to wait for, what holds the job is something that evicting cannot lift.
@@ -115,14 +111,13 @@ impl Scheduler {
                 }
                 return Ok(evicts);
             }
-            let is_final = current || !self.prospects.effort.is_left(self.snapshot.now);
-            if is_final || std::mem::replace(&mut afresh, true) {
-                let hopeful = Hopeful {
-                    request: self.snapshot.least_request(pods.iter().copied()),
-                    was_close: plan.was_close,
+            if outlook.is_final || std::mem::replace(&mut afresh, true) {
+                let hopeful = Hopeful::Unplaced {
+                    request: self.snapshot.least_request(pods.iter().copied()).unwrap_or_default(),
+                    missing: plan.missing,
                     stopped_by: plan.stopped_by,
                 };
-                self.prospects.wait(cohort, job, hopeful);
+                self.prospects.wait(outlook.cohort, job, hopeful);
                 return Ok(false);
             }
         }

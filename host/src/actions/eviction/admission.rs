@@ -2,12 +2,13 @@
 //! counts the room that it could win as free.
 
 use super::Scope;
-use super::prospects::Hopeful;
-use crate::actions::Scheduler;
+use super::prospect::Hopeful;
+use super::prospects::Outlook;
 use crate::actions::hold::{Hold, Step};
 use crate::actions::waitlist::Triggers;
+use crate::actions::{Scheduler, edit};
 use crate::sandbox::{Purpose, Question};
-use crate::snapshot::{JobId, PodId, Totals};
+use crate::snapshot::{JobId, PODS, PodId, Sums, Totals};
 
 impl Scheduler {
     /// Whether a job that enqueue has refused would pass with all that is offered to it gone.
@@ -28,7 +29,7 @@ impl Scheduler {
         if !self.may_preempt(job, &pods) {
             return Ok(false);
         }
-        // Only its first try pays for a survey of all nodes.
+        // Only its first try pays for a thorough survey.
         let afresh = !self.waitlist.fit_judged.contains_key(&job);
         for action in evicting {
             let scope = Scope::of(action, &self.sparing_gangs);
@@ -41,7 +42,10 @@ impl Scheduler {
                     continue;
                 }
             }
-            let (cohort, offers, _) = self.offers_for(scope, job, afresh)?;
+            let Outlook { cohort, offers, .. } = match self.offers_as_they_stand(scope, job) {
+                Some(outlook) if !afresh => outlook,
+                _ => self.offers_for(scope, job, afresh)?,
+            };
             if offers.total.iter().next().is_some() {
                 let mut sums = self.snapshot.sums(queue);
                 sums.cluster_requested.add(-1, offers.total.iter());
@@ -62,14 +66,41 @@ impl Scheduler {
                     return Ok(true);
                 }
             }
-            // Room that is released wakes it by its refusal. A survey of all nodes wakes it from here.
-            self.prospects.wait(
-                cohort,
-                job,
-                Hopeful { request: None, was_close: true, stopped_by: None },
-            );
+            // Room that is released wakes it by its refusal. A thorough survey wakes it from here.
+            self.prospects.wait(cohort, job, Hopeful::Unadmitted(offers.total.clone()));
         }
         Ok(false)
+    }
+
+    /// A job with no pods yet is no demand, so its queue would have no share to reclaim.
+    pub(super) fn presumes_demand(&self, scope: Scope, asker: JobId) -> bool {
+        scope.purpose == Purpose::Reclaim && self.snapshot.jobs[asker].counts.pending == 0
+    }
+
+    /// Runs `ask` with the job's minimum counted as its queue's demand, if `presuming`.
+    pub(super) fn with_demand<T>(
+        &mut self,
+        job: JobId,
+        presuming: bool,
+        ask: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let entry = &self.snapshot.jobs[job];
+        let Some(queue) = entry.queue.filter(|_| presuming) else { return ask(self) };
+        let mut sums = self.snapshot.sums(queue);
+        sums.pending.add(1, entry.unmet_minimum().chain([(PODS, 1)]));
+        self.supposing(sums, ask)
+    }
+
+    /// Runs `ask` with these sums in place of the real ones.
+    pub(in crate::actions) fn supposing<T>(
+        &mut self,
+        mut sums: Sums,
+        ask: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        edit(&mut self.snapshot).swap_sums(&mut sums);
+        let answer = ask(self);
+        edit(&mut self.snapshot).swap_sums(&mut sums);
+        answer
     }
 }
 

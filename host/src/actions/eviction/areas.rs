@@ -24,6 +24,12 @@ impl Removal<'_> {
     }
 }
 
+fn keep_cheaper<T>(best: &mut Option<(Cost, T)>, cost: Option<Cost>, way: T) {
+    if let Some(cost) = cost.filter(|cost| best.as_ref().is_none_or(|(least, _)| cost < least)) {
+        *best = Some((cost, way));
+    }
+}
+
 impl Scheduler {
     /// Says whether it made room for the whole block. If not, it may have made some.
     pub(super) fn make_room_for_block(
@@ -65,12 +71,7 @@ impl Scheduler {
                 break;
             }
             removal.tried += content.needed();
-            let cost = attempt(self, removal, area, false)?;
-            if let Some(cost) =
-                cost.filter(|cost| best.as_ref().is_none_or(|(least, _)| cost < least))
-            {
-                best = Some((cost, area));
-            }
+            keep_cheaper(&mut best, attempt(self, removal, area, false)?, area);
         }
         best.map_or(Ok(false), |(_, area)| Ok(attempt(self, removal, area, true)?.is_some()))
     }
@@ -112,13 +113,8 @@ impl Scheduler {
         }
         let mut best = None;
         for target in [None].into_iter().chain(targets.into_iter().map(Some)) {
-            let cost = self.clear_target(removal, node, pod, target)?;
+            keep_cheaper(&mut best, self.clear_target(removal, node, pod, target)?, target);
             removal.undo_to(edit(&mut self.snapshot), mark);
-            if let Some(cost) =
-                cost.filter(|cost| best.as_ref().is_none_or(|(least, _)| cost < least))
-            {
-                best = Some((cost, target));
-            }
         }
         best.map_or(Ok(None), |(_, target)| self.clear_target(removal, node, pod, target))
     }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
+use super::ending::latest_end;
 use super::offers::{Level, Offer, Offers};
 use crate::snapshot::{Amounts, NodeId, PodId, ResourceId, Snapshot, Standing};
 
@@ -62,17 +63,13 @@ type Shortage = SmallVec<[(ResourceId, f64); 4]>;
 impl Appraiser<'_> {
     /// The cost of one pod, with its whole gang if that cannot do without it.
     pub fn cost_of(&self, offer: &Offer) -> Cost {
-        // Longer than any deadline that a pod is likely to have.
-        const NO_END: f64 = 1e9;
-        let pod = &self.snapshot.pods[offer.pod];
-        let ran =
-            pod.since.map_or(0.0, |since| self.snapshot.now.duration_since(since).as_secs_f64());
-        let level = Some(Rc::clone(&offer.level));
+        let (level, now) = (Some(Rc::clone(&offer.level)), self.snapshot.now);
         if !self.evicting {
-            let deadline =
-                pod.object.spec.deadline_seconds.map_or(NO_END, |seconds| seconds as f64);
-            return Cost { level, victims: 1.0, work: deadline - ran };
+            let left = latest_end(self.snapshot, offer.pod) - now.as_duration().as_secs_f64();
+            return Cost { level, victims: 1.0, work: left };
         }
+        let pod = &self.snapshot.pods[offer.pod];
+        let ran = pod.since.map_or(0.0, |since| now.duration_since(since).as_secs_f64());
         let gang = pod
             .job
             .map(|job| &self.snapshot.jobs[job])

@@ -9,12 +9,17 @@ mod admission;
 mod areas;
 mod choice;
 mod effort;
+mod ending;
+mod market;
 mod offers;
 mod planner;
+mod prospect;
 mod prospects;
+mod protections;
 mod removal;
 mod reprieve;
 
+pub(super) use ending::Ending;
 pub(super) use offers::Offers;
 pub(super) use planner::Plan;
 pub(super) use prospects::Prospects;

@@ -1,10 +1,10 @@
 //! Finds nodes for a gang by making room on them: pod by pod, wherever that costs least.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
 use super::Scope;
 use super::choice::Cost;
+use super::market::Market;
 use super::offers::{Offer, Offers};
 use super::removal::Removal;
 use crate::actions::bounds::Room;
@@ -28,13 +28,10 @@ pub struct Plan {
     pub victims: Vec<Vec<PodId>>,
     /// Those, and the pods in the way that are leaving anyway.
     pub awaited: Vec<PodId>,
-    /// Pod by pod, enough was offered.
-    pub was_close: bool,
+    /// For at least so many pods, too little was offered even pod by pod.
+    pub missing: u32,
     pub stopped_by: Option<Protection>,
 }
-
-/// Nodes by the cost of room on them, then by name.
-type Market = BinaryHeap<Reverse<(Cost, u32, NodeId)>>;
 
 impl Scheduler {
     /// With no scope the plan is for a hold, and with `in_part` even a part of one is worth finding.
@@ -48,8 +45,10 @@ impl Scheduler {
     ) -> Result<Plan, Fault> {
         let lack = Lack::of(need);
         let mut classes = self.classes(pods, &lack)?;
-        if !in_part && !Room::WithinReach(offers).may_hold(&self.snapshot, &classes, &lack) {
-            return Ok(Plan::default());
+        if !in_part
+            && let missing @ 1.. = Room::WithinReach(offers).misses(&self.snapshot, &classes, &lack)
+        {
+            return Ok(Plan { missing, ..Plan::default() });
         }
         sort_hardest_first(&self.snapshot, &mut classes);
         let mut removal =
@@ -61,7 +60,7 @@ impl Scheduler {
                 self.make_room_for_block(&mut removal, &layout, &layout.whole, &mut statement)
             }
             Err(Hold::Fault(fault)) => Err(fault),
-            Err(_) => return Ok(Plan::default()),
+            Err(_) => return Ok(Plan { missing: 1, ..Plan::default() }),
         };
         let mut placements = statement.undo_to(edit(&mut self.snapshot), 0);
         let complete = placed.and_then(|placed| {
@@ -79,7 +78,7 @@ impl Scheduler {
             complete: complete?,
             victims,
             awaited,
-            was_close: true,
+            missing: 0,
             stopped_by: removal.stopped_by,
         })
     }
@@ -102,13 +101,7 @@ impl Scheduler {
                 let node = match self.policy.best_node(&self.snapshot, pod)? {
                     Some(node) => Some(node),
                     None => {
-                        let market = market.get_or_insert_with(|| {
-                            class
-                                .eligible
-                                .iter()
-                                .filter_map(|node| self.quote(removal, node, pod, wanted))
-                                .collect()
-                        });
+                        let market = market.get_or_insert_with(|| Market::new(class));
                         self.clear_cheapest(removal, market, class, pod, wanted)?
                     }
                 };
@@ -118,21 +111,6 @@ impl Scheduler {
             }
         }
         Ok(lack.total() == 0)
-    }
-
-    fn quote(
-        &self,
-        removal: &Removal,
-        node: NodeId,
-        pod: PodId,
-        wanted: u32,
-    ) -> Option<Reverse<(Cost, u32, NodeId)>> {
-        let request = &self.snapshot.pods[pod].request;
-        let in_reach =
-            removal.offers.can_reach(&self.snapshot, node, request) && !self.is_held(node);
-        let (cost, _) = in_reach
-            .then(|| removal.appraiser(&self.snapshot, wanted).choose(node, request, &[]))??;
-        Some(Reverse((cost, self.snapshot.nodes.name_order().ranks[node.index()], node)))
     }
 
     /// Makes `pod` pass on the cheapest node where that can be done.
@@ -145,25 +123,25 @@ impl Scheduler {
         wanted: u32,
     ) -> Result<Option<NodeId>, Fault> {
         let mut repriced = Vec::new();
-        while let Some(Reverse((quoted, rank, node))) = market.pop() {
+        while let Some((quoted, node)) = self.take_cheapest(market, removal, pod, wanted) {
             let mark = removal.units.len();
             let Some(cost) = self.clear_devices(removal, node, pod, wanted)? else { continue };
             // Earlier victims, or what the plugins allow, may have changed the price.
-            let beaten = market.peek().is_some_and(|Reverse((next, ..))| *next < cost);
-            if cost > quoted && beaten && !repriced.contains(&node) {
+            let is_beaten = cost > quoted && market.has_cheaper(&cost) && !repriced.contains(&node);
+            // If it is taken, it may have room for another pod.
+            market.push(&self.snapshot.nodes, node, cost);
+            if is_beaten {
                 removal.undo_to(edit(&mut self.snapshot), mark);
                 repriced.push(node);
-                market.push(Reverse((cost, rank, node)));
                 continue;
             }
-            // The node may take another pod, and a gang that went whole has left room elsewhere.
-            market.push(Reverse((cost, rank, node)));
+            // A gang that went whole has left room elsewhere.
             let freed = removal.units[mark..]
                 .iter()
                 .flat_map(|unit| &unit.pods)
                 .filter_map(|(_, standing)| standing.node());
             let elsewhere = freed.filter(|other| *other != node && class.eligible.contains(*other));
-            market.extend(elsewhere.filter_map(|other| self.quote(removal, other, pod, wanted)));
+            elsewhere.for_each(|other| self.price(market, removal, other, pod, wanted));
             return Ok(Some(node));
         }
         Ok(None)

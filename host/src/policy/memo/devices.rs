@@ -177,18 +177,19 @@ impl DeviceEntry {
         asking: &mut Asking,
     ) -> Result<(), Interruption> {
         self.catch_up(asking.snapshot);
-        wanted.list_without(&self.fresh, asking.rows);
-        if asking.rows.is_empty() {
+        if wanted.is_within(&self.fresh) {
             return Ok(());
         }
-        let rows = std::mem::take(asking.rows);
-        if !self.look_up(&rows, slot, asking) {
+        let mut listing = std::mem::take(asking.rows);
+        listing.make(wanted, &self.fresh);
+        let rows = listing.rows();
+        if !self.look_up(rows, slot, asking) {
             for topic in 0..self.topics.len() {
-                self.learn(topic, &rows, slot, asking)?;
+                self.learn(topic, rows, slot, asking)?;
             }
-            self.look_up(&rows, slot, asking);
+            self.look_up(rows, slot, asking);
         }
-        *asking.rows = rows;
+        *asking.rows = listing;
         self.fresh.add(wanted);
         Ok(())
     }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::sandbox::{Reach, StateReads};
-use crate::snapshot::{NodeSet, Snapshot, Stamp};
+use crate::snapshot::{Listing, NodeSet, Snapshot, Stamp};
 
 #[derive(Debug)]
 pub struct Freshness {
@@ -51,14 +51,15 @@ impl Freshness {
     }
 
     /// Whether the plugin must be asked before the answer is used for `wanted`. If so, `rows`
-    /// becomes the nodes to ask about.
+    /// lists the nodes to ask about.
     #[inline]
-    pub fn needs_asking(&self, wanted: &NodeSet, rows: &mut Vec<u32>) -> bool {
-        if self.whole {
-            return false;
+    pub fn needs_asking(&self, wanted: &NodeSet, rows: &mut Listing) -> bool {
+        let is_unsure = self.reach.is_none() || self.doubted;
+        let must_ask = !self.whole && (is_unsure || !wanted.is_within(&self.fresh));
+        if must_ask {
+            rows.make(wanted, &self.fresh);
         }
-        wanted.list_without(&self.fresh, rows);
-        self.reach.is_none() || self.doubted || !rows.is_empty()
+        must_ask
     }
 
     /// Takes in the terms of a new answer, and says whether earlier ones still stand beside it.

@@ -14,6 +14,7 @@ mod scaling;
 mod scoreboard;
 mod slot;
 mod term;
+mod victims;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -23,13 +24,14 @@ pub use devices::questions as device_questions;
 pub use ranking::{Ranking, Watch};
 pub use report::{NodeCount, NodeReport, NodeScore, ScoreSheet};
 pub use scaling::Bounds;
+pub use victims::{Survey, VictimReads};
 
 use super::Policy;
 use super::panel::Seat;
 use crate::ingest::devices::Dialect;
 use crate::ingest::objects::PodSpec;
 use crate::sandbox::{Attributes, Facet, Fault, Plugin, PodReads, Scale, TermSpec};
-use crate::snapshot::{NodeId, NodeSet, Picks, PodId, Snapshot, Stamp};
+use crate::snapshot::{Listing, NodeId, NodeSet, Picks, PodId, PoolEntry, Snapshot, Stamp};
 use cache::{Budgeted, Cache};
 use check::CheckEntry;
 use devices::{DeviceEntry, DeviceSlot};
@@ -58,7 +60,7 @@ pub struct Memo {
     rows: usize,
     tick: u64,
     keys: [Key; 2],
-    asked_rows: Vec<u32>,
+    asked_rows: Listing,
 }
 
 impl Memo {
@@ -103,7 +105,7 @@ impl Memo {
             rows: 0,
             tick: 0,
             keys: Default::default(),
-            asked_rows: Vec::new(),
+            asked_rows: Listing::default(),
         }
     }
 
@@ -275,7 +277,10 @@ impl Policy {
         pod: PodId,
         node: NodeId,
     ) -> Result<(Picks, Attributes), Fault> {
-        if snapshot.nodes.table[node].pools.iter().all(|own| own.pool.dialect == Dialect::Counted) {
+        let is_counted = |own: &PoolEntry| own.pool.dialect == Dialect::Counted;
+        if snapshot.inventory.kinds.iter().all(|kind| kind.named == 0)
+            || snapshot.nodes.table[node].pools.iter().all(is_counted)
+        {
             return Ok(Default::default());
         }
         self.with_ranking(snapshot, pod, |ranking, slots, asking| {

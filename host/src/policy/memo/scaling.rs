@@ -35,10 +35,9 @@ impl Bounds {
     pub fn add_scores(self, spec: TermSpec, values: &[f64], totals: &mut [f64]) {
         #[inline(always)]
         fn add(weight: f64, values: &[f64], totals: &mut [f64], scaled: impl Fn(f64) -> f64) {
-            totals
-                .iter_mut()
-                .zip(values)
-                .for_each(|(total, value)| *total += weight * scaled(*value));
+            for (total, value) in totals.iter_mut().zip(values) {
+                *total += weight * scaled(*value);
+            }
         }
         let (Self { min, max }, weight) = (self, spec.weight);
         match spec.scale {

@@ -7,12 +7,13 @@
 use std::cell::{Ref, RefCell};
 use std::rc::Rc;
 
+use multiversion::multiversion;
 use smallvec::SmallVec;
 
 use super::scaling::Bounds;
 use super::term::{Raw, TermEntry};
 use crate::sandbox::{Scale, TermSpec};
-use crate::snapshot::{BLOCK, NodeId, NodeSet, Nodes, Stamp, at_least, bits};
+use crate::snapshot::{BLOCK, NameOrder, NodeId, NodeSet, Nodes, Stamp, at_least, bits};
 
 /// One term, as one kind of pod uses it.
 pub struct TermLink {
@@ -151,35 +152,41 @@ impl Scoreboard {
         let parts = self.terms.iter().zip(&entries).filter_map(|(term, entry)| term.part(entry));
         let parts: SmallVec<[Part; 8]> = parts.collect();
 
-        // The block with the highest ceiling is searched first, since it rules out the most.
-        let (mut best, mut highest) = (Leader::NONE, (0, f64::NEG_INFINITY));
-        for (at, (block, &word)) in self.blocks.iter_mut().zip(&passing.words).enumerate() {
-            if word & !block.covered != 0 {
-                block.covered |= word;
-                block.ceiling = highest_of(&totals(&parts, at, block.covered));
-            }
-            if block.searched == word {
-                best = if block.leader.beats(best) { block.leader } else { best };
-            } else if block.ceiling > highest.1 {
-                highest = (at, block.ceiling);
-            }
-        }
         let order = nodes.name_order();
-        for at in [highest.0].into_iter().chain(0..self.blocks.len()) {
-            let (block, word) = (&mut self.blocks[at], passing.words[at]);
-            let hope = Leader { score: block.ceiling, rank: order.first_in_block[at] };
-            if block.searched != word && word != 0 && hope.beats(best) {
-                let totals = totals(&parts, at, word);
-                let score = highest_of(&totals);
-                let rank =
-                    bits(at_least(&totals, score)).map(|bit| order.ranks[at * BLOCK + bit]).min();
-                (block.searched, block.leader) =
-                    (word, Leader { score, rank: rank.unwrap_or(u32::MAX) });
-                best = if block.leader.beats(best) { block.leader } else { best };
-            }
-        }
+        let best = search(&mut self.blocks, &parts, passing, order);
         order.nodes.get(best.rank as usize).copied()
     }
+}
+
+#[multiversion(targets("x86_64+avx2+bmi1+popcnt"))]
+fn search(blocks: &mut [Block], parts: &[Part], passing: &NodeSet, order: &NameOrder) -> Leader {
+    // The block with the highest ceiling is searched first, since it rules out the most.
+    let (mut best, mut highest) = (Leader::NONE, (0, f64::NEG_INFINITY));
+    for (at, (block, &word)) in blocks.iter_mut().zip(&passing.words).enumerate() {
+        if word & !block.covered != 0 {
+            block.covered |= word;
+            block.ceiling = highest_of(&totals(parts, at, block.covered));
+        }
+        if block.searched == word {
+            best = if block.leader.beats(best) { block.leader } else { best };
+        } else if block.ceiling > highest.1 {
+            highest = (at, block.ceiling);
+        }
+    }
+    for at in [highest.0].into_iter().chain(0..blocks.len()) {
+        let (block, word) = (&mut blocks[at], passing.words[at]);
+        let hope = Leader { score: block.ceiling, rank: order.first_in_block[at] };
+        if block.searched != word && word != 0 && hope.beats(best) {
+            let totals = totals(parts, at, word);
+            let score = highest_of(&totals);
+            let rank =
+                bits(at_least(&totals, score)).map(|bit| order.ranks[at * BLOCK + bit]).min();
+            (block.searched, block.leader) =
+                (word, Leader { score, rank: rank.unwrap_or(u32::MAX) });
+            best = if block.leader.beats(best) { block.leader } else { best };
+        }
+    }
+    best
 }
 
 /// One block's scores, with −∞ for the nodes outside `word`.
@@ -199,13 +206,20 @@ fn totals(parts: &[Part], block: usize, word: u64) -> [f64; BLOCK] {
     for (at, four) in totals.as_chunks_mut::<4>().0.iter_mut().enumerate() {
         *four = STARTS[(word >> (4 * at) & 15) as usize];
     }
-    parts.iter().for_each(|part| part.add_to(block * BLOCK, &mut totals));
+    for part in parts {
+        part.add_to(block * BLOCK, &mut totals);
+    }
     totals
 }
 
 #[inline(always)]
 fn highest_of(totals: &[f64; BLOCK]) -> f64 {
-    let fours = totals.as_chunks::<4>().0.iter().map(|four| wide::f64x4::from_array(*four));
-    let lanes = fours.fold(wide::f64x4::splat(f64::NEG_INFINITY), wide::f64x4::fast_max);
-    lanes.to_array().into_iter().fold(f64::NEG_INFINITY, |a, b| if b > a { b } else { a })
+    let higher = |a: f64, b: f64| if b > a { b } else { a };
+    let mut lanes = [f64::NEG_INFINITY; 8];
+    for eight in totals.as_chunks::<8>().0 {
+        for (lane, total) in lanes.iter_mut().zip(eight) {
+            *lane = higher(*lane, *total);
+        }
+    }
+    lanes.into_iter().fold(f64::NEG_INFINITY, higher)
 }

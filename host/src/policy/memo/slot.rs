@@ -6,7 +6,7 @@ use super::cache::{Cache, Used};
 use super::freshness::Freshness;
 use crate::policy::panel::Panel;
 use crate::sandbox::{Fault, Plugin, PodReads, Reach};
-use crate::snapshot::{NodeSet, PodId, Snapshot};
+use crate::snapshot::{Listing, NodeSet, PodId, Snapshot};
 
 /// Why an answer could not be brought up to date.
 #[derive(Debug)]
@@ -24,7 +24,7 @@ pub struct Asking<'a> {
     /// The nodes that the pod is kept to.
     pub confinement: Option<&'a NodeSet>,
     /// Scratch space for the nodes asked about.
-    pub rows: &'a mut Vec<u32>,
+    pub rows: &'a mut Listing,
 }
 
 impl Asking<'_> {
@@ -91,13 +91,12 @@ impl<E: Remembered + Used> Slot<E> {
         let freshness = entry.freshness();
         freshness.catch_up(asking.snapshot);
         if freshness.is_void() && self.was_uniform {
-            asking.rows.clear();
-            self.ask(entry, wanted, asking)?;
+            self.ask(entry, wanted, asking, false)?;
         }
         if entry.freshness().needs_asking(wanted, asking.rows) {
-            let earlier_answers_stand = self.ask(entry, wanted, asking)?;
+            let earlier_answers_stand = self.ask(entry, wanted, asking, true)?;
             if !earlier_answers_stand && entry.freshness().needs_asking(wanted, asking.rows) {
-                self.ask(entry, wanted, asking)?;
+                self.ask(entry, wanted, asking, true)?;
             }
             entry.freshness().fresh.add(wanted);
         }
@@ -109,8 +108,10 @@ impl<E: Remembered + Used> Slot<E> {
         entry: &mut E,
         wanted: &mut NodeSet,
         asking: &mut Asking,
+        with_rows: bool,
     ) -> Result<bool, Interruption> {
         let Asking { panel, snapshot, pod, rows, .. } = asking;
+        let rows = if with_rows { rows.rows() } else { &[] };
         let answer = panel
             .ask(self.plugin, |plugin| E::ask(plugin, self.index, snapshot, *pod, rows, wanted));
         let answer = within_keys(&mut self.reads, &panel.plugins[self.plugin], answer)?;

@@ -30,7 +30,7 @@ impl cluster::Host for Context {
     fn amounts(&mut self, which: ClusterAmount) -> Result<Vec<types::Amount>> {
         let (snapshot, reads) = self.view()?;
         reads.state.node_specs = true;
-        reads.state.anything |= which != ClusterAmount::Allocatable;
+        reads.state.note_totals(which != ClusterAmount::Allocatable);
         let totals = match which {
             ClusterAmount::Allocatable => &snapshot.nodes.capacity.allocatable,
             ClusterAmount::Usable => &snapshot.nodes.capacity.usable,

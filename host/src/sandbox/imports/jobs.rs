@@ -27,6 +27,8 @@ impl Context {
     ) -> Result<(&Snapshot, &JobEntry, &PodGroup, QueueId)> {
         if self.asker == Some(JobId(job)) {
             self.reads.asker = self.reads.asker.max(detail);
+        } else {
+            self.reads.other_jobs |= detail > AskerReads::Spec;
         }
         let (snapshot, reads) = self.view()?;
         reads.state.specs = true;

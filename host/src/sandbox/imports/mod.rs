@@ -73,6 +73,11 @@ impl Context {
         }
     }
 
+    /// Begins a call about victims, of which none is a pod to be placed.
+    pub fn judge_for(&mut self, asker: JobId) {
+        (self.asker, self.subject) = (Some(asker), None);
+    }
+
     /// The snapshot, and the record of what has been read of it.
     fn view(&mut self) -> Result<(&Snapshot, &mut Reads)> {
         Ok((visible(self.snapshot.as_ref(), self.configured)?, &mut self.reads))

@@ -91,7 +91,7 @@ impl node_groups::Host for Context {
 
     fn usage(&mut self, queue: u32, key: String) -> Result<Vec<GroupAmounts>> {
         self.known_queue(queue)?;
-        self.reads.state.anything = true;
+        self.reads.state.note_totals(true);
         let snapshot = visible(self.snapshot.as_ref(), self.configured)?;
         let (queue, column) = (QueueId(queue), snapshot.nodes.label(check_name(&key)?));
         if column.values.is_empty() {

@@ -54,6 +54,14 @@ impl Context {
         self.pod_noting(pod, |reads| reads.note(facet))
     }
 
+    /// A pod, for its node or its start. One that is to be placed has neither, so nothing of it is read.
+    fn whereabouts(&mut self, pod: u32) -> Result<&PodEntry> {
+        let is_subject = self.subject == Some(PodId(pod));
+        let (_, entry) =
+            self.pod_noting(pod, |reads| !is_subject && reads.note(Facet::Identity))?;
+        Ok(entry)
+    }
+
     fn pod_spec(&mut self, pod: u32, facet: Facet) -> Result<&PodSpec> {
         Ok(&self.pod(pod, facet)?.1.object.spec)
     }
@@ -170,17 +178,19 @@ impl pods::Host for Context {
     }
 
     fn started(&mut self, pod: u32) -> Result<Option<f64>> {
-        Ok(self.pod_noting(pod, |_| false)?.1.since.map(seconds))
+        Ok(self.whereabouts(pod)?.since.map(seconds))
     }
 
     fn budgets(&mut self, pod: u32) -> Result<Vec<pods::Budget>> {
         self.reads.state.anything = true;
-        let budgets = self.pod(pod, Facet::Identity)?.0.budgets_of(PodId(pod));
-        Ok(budgets.map(|(name, allowed)| pods::Budget { name: name.into(), allowed }).collect())
+        let budgets = self.pod(pod, Facet::Budgets)?.0.budgets_of(PodId(pod));
+        let budgets = budgets.map(|(name, allowed)| pods::Budget { name: name.into(), allowed });
+        let budgets: Vec<_> = budgets.collect();
+        self.reads.state.note_totals(!budgets.is_empty());
+        Ok(budgets)
     }
 
-    /// The pod in question has none, so this reads no part of it.
     fn node(&mut self, pod: u32) -> Result<Option<u32>> {
-        Ok(self.pod_noting(pod, |_| false)?.1.standing.node().map(|node| node.0))
+        Ok(self.whereabouts(pod)?.standing.node().map(|node| node.0))
     }
 }

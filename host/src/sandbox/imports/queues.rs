@@ -27,14 +27,14 @@ impl Context {
 
     fn note_queue_amount(&mut self, which: QueueAmount) {
         let stated = [QueueAmount::Capability, QueueAmount::Guarantee, QueueAmount::Deserved];
-        self.reads.state.anything |= !stated.contains(&which);
+        self.reads.state.note_totals(!stated.contains(&which));
     }
 }
 
 impl queues::Host for Context {
     fn revision(&mut self) -> Result<queues::QueueRevision> {
         let (snapshot, reads) = self.view()?;
-        reads.state.anything = true;
+        reads.state.note_totals(true);
         Ok(queues::QueueRevision {
             specs: snapshot.stamps.queue_specs,
             demand: snapshot.stamps.demand,
