@@ -52,6 +52,8 @@ fn the_arguments_of_volcanos_chart_work_and_the_conf_follows_a_swapped_symlink()
 fn flags_that_cannot_be_honoured_are_refused_by_name() {
     for (flag, word) in [
         ("--scheduler-sharding-mode=hard", "shards"),
+        ("--feature-gates=Other=false,SchedulingGatesQueueAdmission=true", "stay gated"),
+        ("--feature-gates=SchedulingGatesQueueAdmission=false", "--kubeconfig \"absent\""),
         ("--tls-cert-file=health.crt", "plain HTTP"),
         ("--leader-elect-renew-deadline=20s", "must exceed"),
         ("--kube-api-qps=0", "--kube-api-qps"),
@@ -186,9 +188,11 @@ fn metrics_cover_binds_queues_and_each_hook() {
     let cluster = Cluster::take();
     cluster.create(&node("n0", 4));
     cluster.create_all(&[gang("a", 3, 1), gang("large", 1, 8)].concat());
+    cluster.create(&group("podless", 1).set("/spec/queue", "absent"));
     let scheduler = cluster.scheduler(&[]);
     cluster.wait_for_refusal("large-0", "cpu");
     for sample in [
+        "scoria_unadmitted_jobs 1",
         r#"volcano_schedule_attempts_total{result="scheduled"} 3"#,
         r#"volcano_queue_allocated_milli_cpu{queue_name="default"} 3000.0"#,
         r#"volcano_task_scheduling_latency_milliseconds_count{stage="Bound"} 3"#,

@@ -1,7 +1,10 @@
 //! `scoria snapshot`.
 
-use std::fs;
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
 use std::path::Path;
+use std::sync::mpsc::{self, Receiver};
+use std::{fs, thread};
 
 use serde_json::{Value, json};
 
@@ -110,7 +113,7 @@ fn the_schedulers_rights_and_flags_serve_and_nothing_is_written() {
     Cluster::under_each_rbac(|cluster| {
         cluster.create_all(&[node("n0", 8), node("n1", 1).label("pool", "own"), group("a", 1)]);
         cluster.create(&pod("a-0", "a", 1).set("/spec/schedulerName", "batch"));
-        let file = cluster.new_file("cluster.snapshot", "an older one");
+        let file = cluster.new_file("cluster.snapshot", b"\x89SCORIA\nolder");
         let flags = ["--scheduler-name", "batch", "--node-selector", "pool:own"];
         save(&cluster.kubeconfig(cluster.rbac), &file, &flags);
         let report = decisions(&file, &[]);
@@ -133,4 +136,39 @@ fn a_failure_leaves_the_older_file_as_it_was() {
     assert!(String::from_utf8(output.unwrap().stderr).unwrap().contains("has no key"));
     assert_eq!(fs::read(&file).unwrap(), b"\x89SCORIA\nolder");
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+}
+
+/// An HTTP proxy on loopback: its URL, and the address of each tunnel that it opens.
+fn tunnels() -> (String, Receiver<String>) {
+    let (listener, (note, opened)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    thread::spawn(move || {
+        for mut client in listener.incoming().flatten() {
+            let lines = BufReader::new(&client).lines().map(Result::unwrap);
+            let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
+            let address = head[0].split(' ').nth(1).unwrap();
+            let server = TcpStream::connect(address).unwrap();
+            note.send(address.to_owned()).unwrap();
+            client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
+            for (from, to) in [(&client, &server), (&server, &client)] {
+                let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
+                thread::spawn(move || io::copy(&mut from, &mut to));
+            }
+        }
+    });
+    (url, opened)
+}
+
+#[test]
+fn a_proxy_in_the_environment_is_used_unless_the_server_is_exempt() {
+    let (cluster, (proxy, opened)) = (Cluster::take(), tunnels());
+    cluster.create(&node("n0", 1));
+    for (exempt, is_used) in [("127.0.0.1", false), ("example.com", true)] {
+        let mut command = scoria();
+        command.arg("snapshot").arg(cluster.new_path("cluster.snapshot"));
+        command.env("KUBECONFIG", cluster.admin_kubeconfig());
+        let said = output_of(command.env("HTTPS_PROXY", &proxy).env("NO_PROXY", exempt), "");
+        assert!(said.contains("1 Node"), "{said}");
+        assert_eq!(opened.try_recv().is_ok(), is_used);
+    }
 }

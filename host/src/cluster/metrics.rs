@@ -13,6 +13,7 @@ use prometheus_client::registry::Registry;
 use super::api::Failure;
 use super::outbox::{Rank, Reply};
 use crate::actions::Scheduler;
+use crate::ingest::objects::GroupPhase;
 use crate::sandbox;
 use crate::snapshot::{CPU, MEMORY, PodEntry, QueueEntry, Snapshot, Totals};
 
@@ -112,6 +113,9 @@ impl Metrics {
         let jobs = waiting().filter(|pods| *pods > 0).count();
         volcano.register("unschedule_job_count", "Jobs with pods that wait", level(jobs));
 
+        let phases = scheduler.snapshot().jobs.iter().map(|(_, job)| job.phase());
+        let unadmitted = phases.filter(|phase| *phase == GroupPhase::Pending).count();
+
         let scoria = registry.sub_registry_with_prefix("scoria");
         let gauges = [
             ("leader", "1 while this replica schedules", levels.is_leader.into()),
@@ -122,6 +126,7 @@ impl Metrics {
                 levels.rejected_plugins,
             ),
             ("pending_pods", "Pods of jobs that wait for a node", waiting().sum::<u32>() as usize),
+            ("unadmitted_jobs", "Jobs that wait for admission, with pods or without", unadmitted),
             ("unsettled_binds", "Binds decided and not yet seen", levels.unsettled_binds),
             ("unreadable_objects", "Objects that are set aside", levels.unreadable_objects),
         ];

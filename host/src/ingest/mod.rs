@@ -1,6 +1,6 @@
 //! Turns manifests into the objects that the snapshot takes in. It does no I/O.
 
-mod boolean;
+pub(crate) mod boolean;
 pub mod conf;
 pub mod devices;
 pub mod duration;

@@ -5,6 +5,7 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 
 use super::{Refused, Switch};
+use crate::ingest::boolean;
 
 const EVERY_NODE: &str = "every node is considered";
 const LOGS: &str = "logs go to standard error";
@@ -42,6 +43,9 @@ const FIXED: [(&str, &str, &str); 5] = [
     ("tls-private-key-file", "", NO_TLS),
 ];
 
+/// With this feature gate, Volcano's webhook gates pods until the scheduler lets them go.
+const QUEUE_GATES: &str = "SchedulingGatesQueueAdmission";
+
 /// Volcano's chart passes this as an argument, where no shell reads it.
 const REDIRECTION: &str = "2>&1";
 
@@ -53,6 +57,14 @@ pub struct Inherited {
 
 fn flags(table: &'static [(&str, &[&str])]) -> impl Iterator<Item = (&'static str, &'static str)> {
     table.iter().flat_map(|(why, names)| names.iter().map(move |name| (*name, *why)))
+}
+
+/// Whether `--feature-gates` leaves [`QUEUE_GATES`] on. The last mention counts.
+fn gates_pods(matches: &ArgMatches) -> bool {
+    let lists = matches.get_many::<String>("feature-gates").into_iter().flatten();
+    let gates = lists.flat_map(|list| list.split(',')).filter_map(|gate| gate.split_once('='));
+    let value = gates.rev().find(|(name, _)| name.trim() == QUEUE_GATES);
+    value.is_some_and(|(_, value)| boolean::parse(value.trim()) == Some(true))
 }
 
 impl Inherited {
@@ -91,6 +103,9 @@ impl FromArgMatches for Inherited {
             let value = matches.get_one::<String>(name).filter(|value| value != only)?;
             Some(format!("--{name}={value} cannot be honoured: {why}"))
         });
+        let refusal = refusal.or(gates_pods(matches).then(|| {
+            format!("the feature gate {QUEUE_GATES} cannot be honoured: its pods would stay gated")
+        }));
         Ok(Self { idle: idle.filter(|(name, _)| is_given(name)).collect(), refusal })
     }
 
