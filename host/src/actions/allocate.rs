@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 
 use super::agenda::Agenda;
-use super::hold::{Hold, Step};
+use super::setback::{Setback, Step};
 use super::statement::Statement;
 use super::trial::{Quota, Trial};
 use super::{Decision, Driver, Scheduler, edit};
@@ -56,11 +56,11 @@ impl Scheduler {
                         round.work.insert(job, work);
                     }
                 }
-                Err(Hold::Deferred) => {
+                Err(Setback::Deferred) => {
                     round.last_resort.push(work.queue, job);
                     round.work.insert(job, work);
                 }
-                Err(hold) => self.park(action, job, hold, trial.triggers),
+                Err(setback) => self.park(action, job, setback, trial.triggers),
             }
             self.waitlist.note_try(action, job, &self.snapshot);
             self.spread_news();
@@ -128,13 +128,13 @@ impl Scheduler {
         action: Action,
         work: &mut Work,
         trial: &mut Trial,
-    ) -> Result<Statement, Hold> {
+    ) -> Result<Statement, Setback> {
         let job = trial.job;
         let claims =
             if action == Action::Allocate { self.take_out_claims(trial) } else { Vec::new() };
         let lacked_gang = !claims.is_empty() && self.snapshot.jobs[job].is_below_minimum();
         let mut outcome = self.take_turn(action, work, trial);
-        if matches!(outcome, Err(Hold::Nodes(_))) && self.may_borrow(job) {
+        if matches!(outcome, Err(Setback::Nodes(_))) && self.may_borrow(job) {
             let holder = self.reservations.holder;
             outcome = self
                 .with_claims_lifted(holder, |scheduler| scheduler.take_turn(action, work, trial));
@@ -159,7 +159,7 @@ impl Scheduler {
         action: Action,
         work: &mut Work,
         trial: &mut Trial,
-    ) -> Result<Statement, Hold> {
+    ) -> Result<Statement, Setback> {
         let job = trial.job;
         let pods = match &mut work.pods {
             Some(pods) => pods,

@@ -2,8 +2,8 @@
 
 use super::Scheduler;
 use super::eviction::Offers;
-use super::hold::Hold;
 use super::members::{Class, Lack};
+use super::setback::Setback;
 use crate::ingest::conf::Action;
 use crate::sandbox::{Fault, Need};
 use crate::snapshot::{Amounts, JobId, NodeId, NodeSet, Nodes, ResourceId, Snapshot};
@@ -135,7 +135,7 @@ impl Scheduler {
             !Room::Empty.may_hold(&self.snapshot, &classes, &lack)
                 || match self.layout(job, &pods, &lack) {
                     Ok(Some(layout)) => !self.could_hold(&layout)?,
-                    Err(Hold::Fault(fault)) => return Err(fault),
+                    Err(Setback::Fault(fault)) => return Err(fault),
                     Ok(None) | Err(_) => false,
                 }
         };

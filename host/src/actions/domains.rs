@@ -4,8 +4,8 @@ use foldhash::HashSet;
 
 use super::bounds::Room;
 use super::domain_message::DomainFailures;
-use super::hold::{Hold, Obstacle, Step};
 use super::members::{Class, Lack};
+use super::setback::{Obstacle, Setback, Step};
 use super::statement::Statement;
 use super::trial::Trial;
 use super::{Scheduler, edit};
@@ -77,16 +77,16 @@ impl Scheduler {
         job: JobId,
         pods: &[PodId],
         lack: &Lack,
-    ) -> Result<Option<Layout>, Hold> {
+    ) -> Result<Option<Layout>, Setback> {
         let mut plan = None;
         if self.policy.arranges() {
             let picked = lack.clone().pick(&self.snapshot, pods).unwrap_or_default();
             let answer = self.policy.arrange(&self.snapshot, job, &picked)?;
-            plan = answer.map_err(|objection| Hold::Refused(Step::Topology, objection))?;
+            plan = answer.map_err(|objection| Setback::Refused(Step::Topology, objection))?;
         }
         let is_kept = plan.as_ref().is_some_and(|plan| plan.keeps_limits);
         if !is_kept && self.snapshot.has_hard_limit(job) {
-            return Err(Hold::UnkeptLimit);
+            return Err(Setback::UnkeptLimit);
         }
         let Some(Arrangement { whole, held_back, .. }) = plan else { return Ok(None) };
         let (mut rest, mut apart) = (lack.clone(), HashSet::from_iter(held_back));
@@ -96,7 +96,7 @@ impl Scheduler {
             apart.insert(pod);
             in_blocks += 1;
             if Obstacle::of_pod(&self.snapshot.pods[pod]).is_some() {
-                return Err(Hold::Members {
+                return Err(Setback::Members {
                     needed: lack.total().max(in_blocks),
                     usable: pods.len(),
                 });
@@ -105,7 +105,7 @@ impl Scheduler {
         let loose: Vec<PodId> = pods.iter().copied().filter(|pod| !apart.contains(pod)).collect();
         if rest.clone().pick(&self.snapshot, &loose).is_none() {
             if in_blocks == 0 {
-                return Err(Hold::Members { needed: lack.total(), usable: loose.len() });
+                return Err(Setback::Members { needed: lack.total(), usable: loose.len() });
             }
             // The plugins are asked again once the blocks are placed.
             rest = all_of(&[]);
@@ -147,7 +147,7 @@ impl Scheduler {
         layout: &Layout,
         block: &Block,
         statement: &mut Statement,
-    ) -> Result<(), Hold> {
+    ) -> Result<(), Setback> {
         let start = statement.len();
         let Some(choices) = &block.within else {
             self.place_contents(trial, layout, block, statement)?;
@@ -158,7 +158,7 @@ impl Scheduler {
         let mut failures = DomainFailures::default();
         for area in in_turn(choices, &trial.planned, &content.pods) {
             let fits = content.may_fit(Room::Free, &self.snapshot, choices, area);
-            let mut hold = None;
+            let mut shortage = None;
             if fits {
                 let nodes = nodes_of(&self.snapshot, choices, area);
                 match self
@@ -170,20 +170,20 @@ impl Scheduler {
                         statement.describe(start, &attributes);
                         return Ok(());
                     }
-                    Err(Hold::Nodes(shortage)) => hold = shortage,
-                    Err(hold) => return Err(hold),
+                    Err(Setback::Nodes(own)) => shortage = own,
+                    Err(setback) => return Err(setback),
                 }
                 statement.undo_to(edit(&mut self.snapshot), start);
             }
             if trial.explaining {
-                failures.note(&self.snapshot, &content, choices, area, hold);
+                failures.note(&self.snapshot, &content, choices, area, shortage);
             }
         }
         self.snapshot
             .least_request(content.pods.iter().copied())
             .iter()
             .for_each(|least| trial.triggers.need_room(least, 1));
-        Err(Hold::Nodes(
+        Err(Setback::Nodes(
             trial.explaining.then(|| failures.into_shortage(&self.snapshot, &content, choices)),
         ))
     }
@@ -194,7 +194,7 @@ impl Scheduler {
         layout: &Layout,
         block: &Block,
         statement: &mut Statement,
-    ) -> Result<(), Hold> {
+    ) -> Result<(), Setback> {
         for inner in hardest_first(block) {
             self.place_block(trial, layout, inner, statement)?;
         }

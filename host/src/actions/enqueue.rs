@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::agenda::Agenda;
-use super::hold::{Hold, Step};
+use super::setback::{Setback, Step};
 use super::waitlist::Triggers;
 use super::{Decision, Driver, Scheduler};
 use crate::ingest::conf::Action;
@@ -31,16 +31,16 @@ impl Scheduler {
             taken.remove(&job);
             let mut triggers = Triggers::default();
             self.policy.take_awaited();
-            let verdict = self.may_enqueue(job, &mut triggers).or_else(|hold| match hold {
-                Hold::Refused(..) if self.could_win_room(job, &mut triggers)? => Ok(()),
-                hold => Err(hold),
+            let verdict = self.may_enqueue(job, &mut triggers).or_else(|setback| match setback {
+                Setback::Refused(..) if self.could_win_room(job, &mut triggers)? => Ok(()),
+                setback => Err(setback),
             });
             match verdict {
                 Ok(()) => {
                     self.stop_waiting_for_room(job);
                     self.admit(job, driver);
                 }
-                Err(hold) => self.park(Action::Enqueue, job, hold, triggers),
+                Err(setback) => self.park(Action::Enqueue, job, setback, triggers),
             }
             self.waitlist.note_try(Action::Enqueue, job, &self.snapshot);
         }
@@ -55,7 +55,11 @@ impl Scheduler {
         driver.decided(&self.snapshot, Decision::Admit(job));
     }
 
-    pub(super) fn may_enqueue(&mut self, job: JobId, triggers: &mut Triggers) -> Result<(), Hold> {
+    pub(super) fn may_enqueue(
+        &mut self,
+        job: JobId,
+        triggers: &mut Triggers,
+    ) -> Result<(), Setback> {
         let group = self.snapshot.jobs[job].group.as_ref();
         let states_minimum = group.is_some_and(|group| group.min_resources.is_some());
         if states_minimum && self.actions.contains(&Action::Enqueue) {

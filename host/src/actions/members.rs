@@ -1,7 +1,7 @@
 //! Which of a job's pods make up what it needs.
 
 use super::Scheduler;
-use super::hold::Obstacle;
+use super::setback::Obstacle;
 use super::ties::has_affinity;
 use crate::ingest::conf::Action;
 use crate::sandbox::{Fault, Items, Need};

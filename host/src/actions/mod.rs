@@ -11,7 +11,6 @@ mod domains;
 mod enqueue;
 mod eviction;
 mod explain;
-mod hold;
 mod members;
 mod node_message;
 mod nomination;
@@ -19,6 +18,7 @@ mod parking;
 mod reserve;
 mod room;
 mod search;
+mod setback;
 mod statement;
 mod ties;
 mod trial;
@@ -31,7 +31,7 @@ use jiff::Timestamp;
 
 pub use decision::{Decision, Driver, Eviction, Placement};
 pub use explain::Waiting;
-pub use hold::Step;
+pub use setback::Step;
 
 use crate::ingest::conf::{Action, Conf};
 use crate::policy::Policy;

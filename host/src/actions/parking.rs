@@ -3,7 +3,7 @@
 use super::Scheduler;
 use super::agenda::Rank;
 use super::backlog::{Kin, Lacking};
-use super::hold::{Hold, Obstacle, Step};
+use super::setback::{Obstacle, Setback, Step};
 use super::waitlist::Triggers;
 use crate::ingest::conf::Action;
 use crate::policy::Verdict;
@@ -18,7 +18,7 @@ impl Scheduler {
         step: Step,
         question: Question,
         triggers: &mut Triggers,
-    ) -> Result<bool, Hold> {
+    ) -> Result<bool, Setback> {
         match self.policy.vote(&self.snapshot, question)? {
             Verdict::Yes => Ok(true),
             Verdict::LastResort => Ok(false),
@@ -38,7 +38,7 @@ impl Scheduler {
                     Lacking { resource, asked, amount }
                 }));
                 triggers.watch.anything |= !objection.refusal.until_eased;
-                Err(Hold::Refused(step, objection))
+                Err(Setback::Refused(step, objection))
             }
         }
     }
@@ -100,15 +100,21 @@ impl Scheduler {
         Rank::of_job(&self.snapshot, job, key.unwrap_or_default())
     }
 
-    /// Leaves a job until something changes that could lift its hold.
-    pub(super) fn park(&mut self, action: Action, job: JobId, hold: Hold, mut triggers: Triggers) {
+    /// Leaves a job until something changes that could lift its setback.
+    pub(super) fn park(
+        &mut self,
+        action: Action,
+        job: JobId,
+        setback: Setback,
+        mut triggers: Triggers,
+    ) {
         triggers.wait_until(self.policy.take_awaited());
-        let outcome = match &hold {
-            Hold::Fault(fault) => Err(fault.clone()),
+        let outcome = match &setback {
+            Setback::Fault(fault) => Err(fault.clone()),
             _ => self.judge_fit(job),
         };
         if action != Action::Backfill {
-            self.note_hold(job, &hold);
+            self.note_setback(job, &setback);
         }
         match outcome {
             Ok(()) => self.sleep(action, job, triggers),

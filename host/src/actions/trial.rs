@@ -2,10 +2,10 @@
 
 use super::bounds::Room;
 use super::domain_message::device_map;
-use super::hold::{Hold, Obstacle, Step};
 use super::members::{Lack, selections, size};
 use super::node_message::NodeShortage;
 use super::search::SPARE_EFFORT;
+use super::setback::{Obstacle, Setback, Step};
 use super::statement::Statement;
 use super::waitlist::Triggers;
 use super::{Placement, Scheduler, edit};
@@ -59,21 +59,21 @@ impl Scheduler {
         trial: &mut Trial,
         pods: &[PodId],
         need: &Need,
-    ) -> Result<Statement, Hold> {
+    ) -> Result<Statement, Setback> {
         // Before it settles for the smallest pods.
         const MOST_SELECTIONS: usize = 64;
-        let mut hold = match self.try_in_order(trial, pods, need) {
-            Err(hold @ (Hold::Refused(..) | Hold::Deferred))
+        let mut setback = match self.try_in_order(trial, pods, need) {
+            Err(setback @ (Setback::Refused(..) | Setback::Deferred))
                 if pods.len() > need.members as usize =>
             {
-                hold
+                setback
             }
             outcome => return outcome,
         };
         let lack = Lack::of(need);
         let mut classes = self.classes(pods, &lack)?;
         if classes.len() == 1 {
-            return Err(hold);
+            return Err(setback);
         }
         let mut choices: Vec<_> = selections(&classes, &lack).take(MOST_SELECTIONS).collect();
         if choices.len() == MOST_SELECTIONS {
@@ -81,15 +81,15 @@ impl Scheduler {
             choices.extend(selections(&classes, &lack).next());
         }
         for chosen in choices {
-            // The hold that stays is that of the choice which got furthest.
-            hold = match (hold, self.try_in_order(trial, &chosen, need)) {
-                (_, outcome @ (Ok(_) | Err(Hold::Fault(_)))) => return outcome,
-                (_, Err(later @ Hold::Deferred))
-                | (Hold::Refused(..), Err(later @ Hold::Nodes(_))) => later,
+            // The setback that stays is that of the choice which got furthest.
+            setback = match (setback, self.try_in_order(trial, &chosen, need)) {
+                (_, outcome @ (Ok(_) | Err(Setback::Fault(_)))) => return outcome,
+                (_, Err(later @ Setback::Deferred))
+                | (Setback::Refused(..), Err(later @ Setback::Nodes(_))) => later,
                 (earlier, Err(_)) => earlier,
             };
         }
-        Err(hold)
+        Err(setback)
     }
 
     fn try_in_order(
@@ -97,9 +97,9 @@ impl Scheduler {
         trial: &mut Trial,
         pods: &[PodId],
         need: &Need,
-    ) -> Result<Statement, Hold> {
+    ) -> Result<Statement, Setback> {
         let picked = Lack::of(need).pick(&self.snapshot, pods);
-        let picked = picked.ok_or(Hold::Members { needed: need.members, usable: pods.len() })?;
+        let picked = picked.ok_or(Setback::Members { needed: need.members, usable: pods.len() })?;
         let asked = self.snapshot.total_request(picked.into_iter());
         self.ask_queue(trial, &asked)?;
         let mut statement = Statement::default();
@@ -120,14 +120,14 @@ impl Scheduler {
         outcome.map(|()| statement)
     }
 
-    pub(super) fn ask_queue(&mut self, trial: &mut Trial, ask: &Totals) -> Result<(), Hold> {
+    pub(super) fn ask_queue(&mut self, trial: &mut Trial, ask: &Totals) -> Result<(), Setback> {
         let queue = self.snapshot.jobs[trial.job].queue.filter(|_| trial.quota != Quota::Unasked);
         let Some(queue) = queue else { return Ok(()) };
         // The first names the amounts, so it makes the better explanation.
         let within =
             self.ask(Step::Queue, Question::Allocatable(trial.job, ask), &mut trial.triggers)?
                 & self.ask(Step::Queue, Question::Overused(queue), &mut trial.triggers)?;
-        if within || trial.quota == Quota::BeyondShare { Ok(()) } else { Err(Hold::Deferred) }
+        if within || trial.quota == Quota::BeyondShare { Ok(()) } else { Err(Setback::Deferred) }
     }
 
     /// A plugin may want more once it has what it asked for.
@@ -137,7 +137,7 @@ impl Scheduler {
         pods: &[PodId],
         need: &Need,
         statement: &mut Statement,
-    ) -> Result<(), Hold> {
+    ) -> Result<(), Setback> {
         self.place_need(trial, pods, need, statement)?;
         loop {
             let need = self.policy.shortfall(&self.snapshot, trial.job)?;
@@ -148,7 +148,7 @@ impl Scheduler {
             let rest: Vec<PodId> = pods.iter().copied().filter(pending).collect();
             if Lack::of(&need).pick(&self.snapshot, &rest).is_none() {
                 let needed = need.members.saturating_add(statement.len() as u32);
-                return Err(Hold::Members { needed, usable: pods.len() });
+                return Err(Setback::Members { needed, usable: pods.len() });
             }
             self.place_need(trial, &rest, &need, statement)?;
         }
@@ -160,10 +160,10 @@ impl Scheduler {
         pods: &[PodId],
         need: &Need,
         statement: &mut Statement,
-    ) -> Result<(), Hold> {
+    ) -> Result<(), Setback> {
         let lack = Lack::of(need);
-        let layout = self.layout(trial.job, pods, &lack).inspect_err(|hold| {
-            if let Hold::Refused(_, objection) = hold {
+        let layout = self.layout(trial.job, pods, &lack).inspect_err(|setback| {
+            if let Setback::Refused(_, objection) = setback {
                 trial.triggers.easing = true;
                 trial.triggers.watch.anything |= !objection.refusal.until_eased;
             }
@@ -181,7 +181,7 @@ impl Scheduler {
         pods: &[PodId],
         lack: Lack,
         statement: &mut Statement,
-    ) -> Result<(), Hold> {
+    ) -> Result<(), Setback> {
         let start = statement.len();
         if self.place_as_planned(trial, pods, lack.clone(), statement)? {
             return Ok(());
@@ -215,7 +215,7 @@ impl Scheduler {
             let is_whole = start == 0 && self.policy.confinement().is_none();
             trial.triggers.need_room(&least, if is_whole { missing.max(1) } else { 1 });
         }
-        Err(Hold::Nodes(shortage))
+        Err(Setback::Nodes(shortage))
     }
 
     /// Places the pods whose planned nodes still pass, and others for the rest. Says whether that

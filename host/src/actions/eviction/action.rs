@@ -3,8 +3,8 @@
 use super::Scope;
 use super::prospect::Hopeful;
 use crate::actions::agenda::Agenda;
-use crate::actions::hold::{Hold, Step};
 use crate::actions::members::Lack;
+use crate::actions::setback::{Setback, Step};
 use crate::actions::waitlist::Triggers;
 use crate::actions::{Driver, Scheduler};
 use crate::ingest::conf::Action;
@@ -49,7 +49,7 @@ impl Scheduler {
                         agenda.push(queue, job);
                     }
                 }
-                Err(Hold::Fault(fault)) => {
+                Err(Setback::Fault(fault)) => {
                     self.evictors.back_off(job, fault, &self.snapshot, self.options.fault_retries)
                 }
                 _ => {
@@ -69,7 +69,7 @@ impl Scheduler {
         scope: Scope,
         triggers: &mut Triggers,
         driver: &mut dyn Driver,
-    ) -> Result<bool, Hold> {
+    ) -> Result<bool, Setback> {
         if self.snapshot.jobs[job].unfit || !self.policy.starving(&self.snapshot, job)? {
             return Ok(false);
         }

@@ -4,7 +4,7 @@
 use super::Scope;
 use super::prospect::Hopeful;
 use super::prospects::Outlook;
-use crate::actions::hold::{Hold, Step};
+use crate::actions::setback::{Setback, Step};
 use crate::actions::waitlist::Triggers;
 use crate::actions::{Scheduler, edit};
 use crate::sandbox::{Purpose, Question};
@@ -16,7 +16,7 @@ impl Scheduler {
         &mut self,
         job: JobId,
         triggers: &mut Triggers,
-    ) -> Result<bool, Hold> {
+    ) -> Result<bool, Setback> {
         let entry = &self.snapshot.jobs[job];
         let evicting: Vec<_> =
             self.actions.iter().copied().filter(|action| action.evicts()).collect();
@@ -105,9 +105,9 @@ impl Scheduler {
 }
 
 /// Only a fault ends the search.
-fn passed(answer: Result<bool, Hold>) -> Result<bool, Hold> {
+fn passed(answer: Result<bool, Setback>) -> Result<bool, Setback> {
     match answer {
-        Err(fault @ Hold::Fault(_)) => Err(fault),
+        Err(fault @ Setback::Fault(_)) => Err(fault),
         answer => Ok(answer.is_ok()),
     }
 }

@@ -8,8 +8,8 @@ use super::market::Market;
 use super::offers::{Offer, Offers};
 use super::removal::Removal;
 use crate::actions::bounds::Room;
-use crate::actions::hold::Hold;
 use crate::actions::members::{Class, Lack, sort_hardest_first};
+use crate::actions::setback::Setback;
 use crate::actions::statement::Statement;
 use crate::actions::trial::{Quota, Trial};
 use crate::actions::{Placement, Scheduler, edit};
@@ -59,7 +59,7 @@ impl Scheduler {
             Ok(Some(layout)) => {
                 self.make_room_for_block(&mut removal, &layout, &layout.whole, &mut statement)
             }
-            Err(Hold::Fault(fault)) => Err(fault),
+            Err(Setback::Fault(fault)) => Err(fault),
             Err(_) => return Ok(Plan { missing: 1, ..Plan::default() }),
         };
         let mut placements = statement.undo_to(edit(&mut self.snapshot), 0);
@@ -268,8 +268,8 @@ impl Scheduler {
             let objection =
                 match self.ask_queue(&mut Trial::new(removal.asker, Quota::BeyondShare), &ask) {
                     Ok(()) => return Ok(true),
-                    Err(Hold::Fault(fault)) => return Err(fault),
-                    Err(Hold::Refused(_, objection)) => objection,
+                    Err(Setback::Fault(fault)) => return Err(fault),
+                    Err(Setback::Refused(_, objection)) => objection,
                     Err(_) => return Ok(false),
                 };
             let rest = rest.get_or_insert_with(|| {

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::removal::{Removal, Unit};
-use crate::actions::hold::Hold;
+use crate::actions::setback::Setback;
 use crate::actions::trial::{Quota, Trial};
 use crate::actions::{Placement, Scheduler, edit};
 use crate::sandbox::{Fault, Need};
@@ -148,7 +148,7 @@ impl Scheduler {
                 *placements = statement.undo_to(edit(&mut self.snapshot), 0);
                 Ok(true)
             }
-            Err(Hold::Fault(fault)) => Err(fault),
+            Err(Setback::Fault(fault)) => Err(fault),
             Err(_) => Ok(false),
         }
     }

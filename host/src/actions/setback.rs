@@ -49,7 +49,7 @@ impl Step {
 }
 
 #[derive(Debug)]
-pub enum Hold {
+pub enum Setback {
     Refused(Step, Box<Objection>),
     /// Its queue allows it only once nothing else can be placed.
     Deferred,
@@ -65,7 +65,7 @@ pub enum Hold {
     Fault(Fault),
 }
 
-impl From<Fault> for Hold {
+impl From<Fault> for Setback {
     fn from(fault: Fault) -> Self {
         Self::Fault(fault)
     }
