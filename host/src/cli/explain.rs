@@ -142,6 +142,7 @@ fn explain_job(page: &mut Page, end: Moment, job: &JobReport, pods: &[&PodReport
         Some(time) => {
             format!("{title} was {} when it was deleted, at {}.", job.phase, span(time.0))
         }
+        None if job.queue.is_empty() => format!("{title} is {} {end}.", job.phase),
         None => format!("{title}, in queue {}, is {} {end}.", job.queue, job.phase),
     });
     let tasks = job.task_status_count.iter().map(|(task, counts)| {

@@ -213,7 +213,7 @@ impl RunFlags {
             .into());
         }
         let (mut library, given) = (self.plugins.library()?, self.given_conf()?);
-        let mut reading = cluster::read(access, given.is_none())?;
+        let mut reading = cluster::read(access, name, given.is_none())?;
         let found = reading.conf.take().map(|(source, conf)| match conf {
             Ok(conf) => Ok((source, conf)),
             Err(why) => Err(Refused(format!("{source}: {why}; name another conf with --conf"))),
@@ -228,7 +228,7 @@ impl RunFlags {
             Err(error) => tracing::warn!("delivered plugins are left out: {error:#}"),
         }
         let scheduler = self.start(given.or(found.transpose()?), &library, scope.settings())?;
-        Ok(reading.report(scheduler, scope.node_selector.clone(), name))
+        Ok(reading.report(scheduler, scope.node_selector.clone()))
     }
 
     fn given_conf(&self) -> Result<Option<(String, Conf)>> {

@@ -95,7 +95,10 @@ impl Confs {
     pub fn looked(&mut self, scheduler: &mut Scheduler, may_default: bool) {
         match may_default {
             _ if self.is_known() => {}
-            true => self.load(scheduler, Ok(Conf::builtin())),
+            true => {
+                tracing::warn!("there is no {}, so the default conf runs", self.origin);
+                self.load(scheduler, Ok(Conf::builtin()));
+            }
             false => self.offer(scheduler, Err("the ConfigMap does not exist".into())),
         }
     }

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashSet;
 
-pub use sightings::{Sighting, Vitals};
+pub use sightings::{Sighting, Vitals, owner};
 
 use super::api::Failure;
 use super::change::{Change, Content, Extra};

@@ -59,12 +59,17 @@ impl Sighting {
             Watched::Jobs => Self::Job(Box::new(Posting {
                 json: Bytes::copy_from_slice(json),
                 stamp: Stamp::of(json),
-                job: from_json(json).and_then(JobManifest::into_job).and_then(runnable),
+                job: Self::job(json),
             })),
             Watched::Commands => {
                 Self::Command(Box::new(from_json(json).and_then(CommandManifest::into_command)))
             }
         }
+    }
+
+    /// A Job, unless the controller refuses it.
+    pub fn job(json: &[u8]) -> Result<Job, FieldError> {
+        from_json(json).and_then(JobManifest::into_job).and_then(runnable)
     }
 
     pub fn job_json(&self) -> Option<&[u8]> {

@@ -101,7 +101,7 @@ impl Engine {
         readiness: watch::Sender<Readiness>,
     ) -> Result<Self, LoadError> {
         let RunOptions { settings, dry_run, .. } = options;
-        let status = Status::new(&settings.default_queue, dry_run);
+        let status = Status::new(&settings.default_queue, dry_run, options.controllers);
         let events = Events::new(settings.scheduler_names.first().cloned().unwrap_or_default());
         // The snapshot fills while the conf is awaited, so the scheduler starts with an empty one.
         let core = Options { settings, ..Options::default() };

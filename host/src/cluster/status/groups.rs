@@ -8,10 +8,11 @@ use super::{Found, StatusWrite, update};
 use crate::actions::Waiting;
 use crate::cluster::backlog::Backlog;
 use crate::cluster::change::status_of;
+use crate::cluster::controllers::owner;
 use crate::cluster::events::Event;
 use crate::cluster::mirror::Mirror;
 use crate::cluster::outbox::Write;
-use crate::cluster::sources::{Key, Resource};
+use crate::cluster::sources::{JOBS, Key, Names, Resource};
 use crate::ingest::manifest::List;
 use crate::ingest::objects::{GroupPhase, Kind, PodPhase, Text};
 use crate::snapshot::{JobEntry, JobId, Snapshot, Stamp, Standing};
@@ -101,6 +102,20 @@ impl Groups {
             write(snapshot, mirror, snapshot.jobs.get(id).filter(|job| job.serial == serial)?, hold)
         })
     }
+}
+
+/// A PodGroup's warning, for the Job that owns it, if that has no pods to show the cause.
+pub fn echo(job: &JobEntry, event: &Event) -> Option<Event<Names>> {
+    let (uid, key) = owner(&job.group.as_ref()?.meta).filter(|_| job.pods.is_empty())?;
+    let (is_warning, message) = (event.is_warning, event.message.clone());
+    is_warning.then_some(Event {
+        kind: JOBS,
+        key,
+        uid,
+        is_warning,
+        reason: "PodGroupPending",
+        message,
+    })
 }
 
 fn key_of(job: &JobEntry) -> Key {

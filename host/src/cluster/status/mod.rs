@@ -26,7 +26,7 @@ use crate::actions::{Scheduler, Waiting};
 use crate::ingest::objects::Kind;
 use crate::snapshot::{JobId, PodId, Snapshot, Standing};
 use condition::Difference;
-use groups::Groups;
+use groups::{Groups, echo};
 use pods::Pods;
 use queues::Queues;
 use reviews::{Reviews, Subject};
@@ -49,16 +49,19 @@ pub struct Status {
     queues: Queues,
     /// Log what would be written, and queue nothing.
     is_dry_run: bool,
+    /// No other controller tells a Job why it is not admitted.
+    tells_jobs: bool,
 }
 
 impl Status {
-    pub fn new(default_queue: &str, is_dry_run: bool) -> Self {
+    pub fn new(default_queue: &str, is_dry_run: bool, tells_jobs: bool) -> Self {
         Self {
             reviews: Reviews::default(),
             pods: Pods::default(),
             groups: Groups::default(),
             queues: Queues::new(default_queue),
             is_dry_run,
+            tells_jobs,
         }
     }
 
@@ -220,7 +223,12 @@ impl Status {
             StatusWrite::Group(key, event) => {
                 let job = snapshot.find_job(&key.namespace, &key.name);
                 match (&result, job) {
-                    (Ok(_), _) => event.into_iter().for_each(|event| events.record(event)),
+                    (Ok(_), _) => {
+                        let of_job = job.zip(event.as_ref()).filter(|_| self.tells_jobs);
+                        let of_job = of_job.and_then(|(id, own)| echo(&snapshot.jobs[id], own));
+                        event.into_iter().for_each(|event| events.record(event));
+                        of_job.into_iter().for_each(|event| events.record(event));
+                    }
                     (Err(_), Some(job)) => {
                         self.reviews.stir(snapshot, Subject::Job(job), now + RETRY)
                     }

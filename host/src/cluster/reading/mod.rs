@@ -1,5 +1,7 @@
 //! One look at a live cluster, and what the scheduler would make of it. Nothing is written.
 
+mod jobs;
+
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -22,41 +24,48 @@ use crate::jobs::owning_job;
 use crate::policy::ScoreSheet;
 use crate::simulator::report::{Cause, JobReport, PodReport, Report, Seconds};
 use crate::snapshot::{JobEntry, JobId, PodId, Snapshot, Standing};
+use jobs::SeenJob;
 
 const NOW: Seconds = Seconds(SignedDuration::ZERO);
+const OWNED_GROUP: &str = "The PodGroup of Job";
 
 /// A cluster's objects at one time.
 pub struct Reading {
     /// Where the scheduler's ConfigMap is, with its conf or what is wrong with that.
     pub conf: Option<(String, Result<Conf, String>)>,
     changes: Vec<Change>,
+    /// The name that is asked about, and the Volcano Jobs that have it.
+    name: String,
+    jobs: Vec<SeenJob>,
 }
 
-/// Lists everything that scheduling reads, and the scheduler's ConfigMap if `with_conf`.
-pub fn read(access: &Access, with_conf: bool) -> Result<Reading> {
+/// Lists everything that scheduling reads, the Jobs called `name`, and the scheduler's ConfigMap if
+/// `with_conf`.
+pub fn read(access: &Access, name: &str, with_conf: bool) -> Result<Reading> {
     let namespace = access.namespace();
     let conf_source = with_conf.then(|| Source::conf(&namespace));
     let sources = conf_source.into_iter().chain(RESOURCES.iter().map(|kind| kind.source()));
     let (mut changes, mut reader) = (Vec::new(), Reader::default());
-    io_runtime(Pace::default())?.block_on(async {
+    let jobs = io_runtime(Pace::default())?.block_on(async {
         let api = Api::new(access.config().await?, Fence::new(Permit::Never))?;
         for source in sources {
             let listed = list(&api, &source, &mut reader, |page| changes.extend(page)).await;
             listed.with_context(|| format!("cannot list {}", source.name))?;
         }
-        anyhow::Ok(())
+        jobs::named(&api, name).await.context("cannot list jobs")
     })?;
     let conf = changes.iter().find_map(|change| match &change.content {
         Content::Conf(offer) => Some((format!("ConfigMap {namespace}/{CONF_MAP}"), offer.clone())),
         _ => None,
     });
-    Ok(Reading { conf, changes })
+    Ok(Reading { conf, changes, name: name.into(), jobs })
 }
 
 impl Reading {
-    /// Schedules all that can be, and reports on the Jobs, PodGroups and pods called `name`. A pod
+    /// Schedules all that can be, and reports on the Jobs, PodGroups and pods of the name. A pod
     /// has scores if it would be placed now.
-    pub fn report(self, mut scheduler: Scheduler, filters: Vec<NodeFilter>, name: &str) -> Report {
+    pub fn report(self, mut scheduler: Scheduler, filters: Vec<NodeFilter>) -> Report {
+        let name = self.name.as_str();
         let (mut mirror, snapshot) = (Mirror::new(filters), scheduler.snapshot_mut());
         for Change { topic, key, content } in self.changes {
             match (topic, content) {
@@ -95,6 +104,7 @@ impl Reading {
             pods.extend(&scheduler.snapshot().jobs[id].pods);
             jobs.push(report);
         }
+        self.jobs.into_iter().for_each(|job| job.add_to(&mut jobs));
         let snapshot = scheduler.snapshot();
         pods.sort_by_key(|id| (&snapshot.pods[*id].object.meta.name, *id));
         pods.dedup();
@@ -125,7 +135,7 @@ fn describe_job(snapshot: &Snapshot, id: JobId) -> JobReport {
     JobReport {
         namespace: job.namespace.clone(),
         name: owner(job).unwrap_or(&job.name).into(),
-        kind: if owner(job).is_some() { "The PodGroup of Job" } else { "PodGroup" },
+        kind: if owner(job).is_some() { OWNED_GROUP } else { "PodGroup" },
         queue: queue.unwrap_or_default(),
         phase: format_compact!("{phase:?}"),
         group: job.name.clone(),
