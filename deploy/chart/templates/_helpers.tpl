@@ -29,6 +29,22 @@ labels:
   namespace: {{ .Release.Namespace | quote }}
 {{- end }}
 
+{{/*
+Fails while Volcano's scheduler runs: by default it takes no Lease, so both would hand out the same room.
+A dry run binds nothing, and a scheduler of another name has other pods.
+*/}}
+{{- define "scoria.refuseSecondScheduler" -}}
+{{- $flags := join " " .Values.extraArgs }}
+{{- if not (regexMatch "(^| )(--dry-run(=true)?( |$)|--scheduler-name)" $flags) }}
+{{- range (lookup "apps/v1" "Deployment" "" "").items }}
+{{- if and (eq (dig "metadata" "labels" "app" "" .) "volcano-scheduler") (gt (int .spec.replicas) 0) }}
+{{- $scale := printf "kubectl -n %s scale deployment %s --replicas=0" .metadata.namespace .metadata.name }}
+{{- fail (printf "Volcano's scheduler runs, and the two would hand out the same room. Stop it first: %s" $scale) }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{/* Not empty if the controllers are on. */}}
 {{- define "scoria.controllers" -}}
 {{- $choice := toString .Values.controllers }}

@@ -1,3 +1,4 @@
+{{- include "scoria.refuseSecondScheduler" . -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
