@@ -76,6 +76,7 @@ fn a_claim_that_cannot_be_used_says_why() {
     let report = simulate(&documents);
     for (name, cause) in cases {
         assert_mentions(message(report.pod(name)), &[cause]);
+        assert_eq!(report.pod(name)["reason"], "Rejected", "{name}");
     }
 }
 

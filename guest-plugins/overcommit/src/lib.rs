@@ -38,6 +38,7 @@ impl Admit for Overcommit {
             if within(requested + held + asked, limit) {
                 continue;
             }
+            let is_offered = total > 0.0;
             let lacking = requested + held + asked - limit;
             let [left, total, requested, held] =
                 [(limit - requested - held).max(0.0), total, requested, held]
@@ -48,7 +49,9 @@ impl Admit for Overcommit {
                 resource.describe(asked),
                 self.factor,
             );
-            let advice = if within(asked, limit) {
+            let advice = if !is_offered {
+                "No node offers that resource: check its name, or add a node that has it."
+            } else if within(asked, limit) {
                 "Wait for other jobs to end, add nodes, or raise overcommit-factor."
             } else {
                 "Add nodes, or ask for less."

@@ -36,7 +36,7 @@ fn a_resource_that_the_cluster_lacks_is_refused_but_pods_are_not_counted() {
     let Vote::Reject(refusal) = vote("{}", "nvidia.com/gpu", 1.0) else {
         panic!("the job was admitted")
     };
-    assert_eq!(refusal.advice, "Add nodes, or ask for less.");
+    assert!(refusal.advice.starts_with("No node offers that resource"));
     assert_eq!(vote("{}", "pods", 1000.0), Vote::Permit);
 }
 

@@ -89,7 +89,7 @@ impl DomainFailures {
             choices.areas.iter().any(|area| content.may_fit(Room::Empty, snapshot, choices, area));
         let mut advice =
             format!("Widen the limit, ask for fewer pods, or add nodes to one {what}.");
-        let mut counts = Vec::new();
+        let (mut counts, mut more_nodes_help) = (Vec::new(), true);
         if let Some(closest) = self.0.into_iter().next() {
             message += &format!(
                 " The closest is {}: {}.",
@@ -101,7 +101,8 @@ impl DomainFailures {
             }
             if let Some(shortage) = closest.shortage {
                 details.extend(shortage.details.into_iter().take(MOST_SHOWN));
-                counts = shortage.counts;
+                (counts, more_nodes_help) = (shortage.counts, shortage.more_nodes_help);
+                advice = if more_nodes_help { advice } else { shortage.advice };
             }
         }
         Box::new(NodeShortage {
@@ -110,6 +111,7 @@ impl DomainFailures {
             counts,
             details,
             plugin: Some(Arc::clone(&choices.plugin)),
+            more_nodes_help,
         })
     }
 }

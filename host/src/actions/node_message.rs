@@ -16,8 +16,9 @@ pub struct NodeShortage {
     pub counts: Vec<NodeCount>,
     /// A line for each domain that was tried, and for each node whose devices would not do.
     pub details: Vec<String>,
-    /// The plugin that confines the pods, if it is a domain that they lack.
+    /// The plugin that confines the pods, if it is a domain that they lack, or that refuses them outright.
     pub plugin: Option<Arc<str>>,
+    pub more_nodes_help: bool,
 }
 
 impl NodeShortage {
@@ -29,7 +30,8 @@ impl NodeShortage {
         placed: u32,
         needed: u32,
     ) -> Self {
-        let NodeReport { refusals: mut counts, accepting, lacking_devices, among } = report;
+        let NodeReport { refusals: mut counts, accepting, lacking_devices, among, outright } =
+            report;
         let shown = lacking_devices.iter().take(MOST_SHOWN);
         let details = shown.flat_map(|node| device_map(snapshot, *node)).collect();
         let (nodes, resources, pod) = (&snapshot.nodes, &snapshot.resources, &snapshot.pods[pod]);
@@ -128,7 +130,13 @@ impl NodeShortage {
                 "Provide a node that meets the constraints of {pods}, or relax them. The most common refusal is: {reason}."
             ),
         };
-        Self { message, advice, counts, details, plugin: None }
+        let (advice, plugin) = match &outright {
+            Some(NodeCount { reason, plugin, .. }) => {
+                (format!("No node would do. Put this right: {reason}."), plugin.clone())
+            }
+            None => (advice, None),
+        };
+        Self { message, advice, counts, details, plugin, more_nodes_help: outright.is_none() }
     }
 }
 

@@ -108,7 +108,9 @@ impl Scheduler {
             if waiting.step == Step::Queue && waiting.reason == UNSCHEDULABLE {
                 trial.quota = Quota::Unasked;
                 let on_nodes = self.try_and_describe(&mut trial, &pods, &need, best_effort);
-                if on_nodes.step == Step::Nodes {
+                if on_nodes.step == Step::Nodes && on_nodes.reason != UNSCHEDULABLE {
+                    waiting = on_nodes;
+                } else if on_nodes.step == Step::Nodes {
                     waiting.message = format!("{}; {}", waiting.message, on_nodes.message);
                     (waiting.nodes, waiting.details) = (on_nodes.nodes, on_nodes.details);
                 }

@@ -7,6 +7,9 @@ use crate::ingest::conf::Action;
 use crate::policy::Objection;
 use crate::snapshot::JobId;
 
+/// For a refusal that names no reason, and that more nodes would not lift.
+const REJECTED: &str = "Rejected";
+
 impl Scheduler {
     pub(super) fn describe_nomination(&self, job: JobId) -> Option<Waiting> {
         const MOST_NAMES: usize = 8;
@@ -57,7 +60,7 @@ impl Scheduler {
                 let Objection { plugin, refusal } = *objection;
                 let reason = match refusal.reason.as_str() {
                     _ if refusal.more_nodes_help => UNSCHEDULABLE,
-                    "" | UNSCHEDULABLE => "Rejected",
+                    "" | UNSCHEDULABLE => REJECTED,
                     reason => reason,
                 };
                 Waiting {
@@ -66,12 +69,15 @@ impl Scheduler {
                 }
             }
             Setback::Members { needed, usable } => self.describe_members(job, needed, usable),
-            Setback::Nodes(Some(shortage)) => Waiting {
-                nodes: shortage.counts,
-                details: shortage.details,
-                plugin: shortage.plugin,
-                ..Waiting::new(Step::Nodes, UNSCHEDULABLE, shortage.message, shortage.advice)
-            },
+            Setback::Nodes(Some(shortage)) => {
+                let reason = if shortage.more_nodes_help { UNSCHEDULABLE } else { REJECTED };
+                Waiting {
+                    nodes: shortage.counts,
+                    details: shortage.details,
+                    plugin: shortage.plugin,
+                    ..Waiting::new(Step::Nodes, reason, shortage.message, shortage.advice)
+                }
+            }
             Setback::UnkeptLimit => Waiting::new(
                 Step::Topology,
                 "UnsupportedConstraint",

@@ -30,6 +30,12 @@ impl CheckEntry {
         rows + rows / 4 + 512
     }
 
+    /// Whether its one verdict for every node was given without a look at any.
+    pub fn is_outright(&self) -> bool {
+        let reads = &self.freshness.reads;
+        self.freshness.is_whole() && !(reads.node_specs || reads.node_usage || reads.node_details)
+    }
+
     /// How many of these refused nodes each reason has.
     pub fn count_reasons(
         &self,

@@ -40,6 +40,10 @@ impl Freshness {
         self.reach.is_none()
     }
 
+    pub fn is_whole(&self) -> bool {
+        self.whole
+    }
+
     /// Whether each node's answer rests on that node alone.
     pub fn is_per_node(&self) -> bool {
         !self.whole && self.reach == Some(Reach::Local(0))

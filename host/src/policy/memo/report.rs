@@ -32,6 +32,8 @@ pub struct NodeReport {
     pub lacking_devices: Vec<NodeId>,
     /// How many nodes the pod is kept to.
     pub among: usize,
+    /// A check has refused the pod without a look at any node, for this reason.
+    pub outright: Option<NodeCount>,
 }
 
 /// One node's score for one pod.
@@ -70,6 +72,7 @@ impl Ranking {
             among: accepting.len(),
             accepting,
             lacking_devices: Vec::new(),
+            outright: None,
         };
         for (slot, check) in slots.checks.iter_mut().zip(&self.checks) {
             let check = &mut *check.borrow_mut();
@@ -81,6 +84,9 @@ impl Ranking {
             report.refusals.extend(check.count_reasons(refused.iter()).map(|(reason, count)| {
                 NodeCount { plugin: Some(Arc::clone(plugin)), reason: reason.text.clone(), count }
             }));
+            if !refused.is_empty() && check.is_outright() {
+                report.outright = report.refusals.last().cloned();
+            }
         }
         let Some(mut entry) = self.devices.as_ref().map(|entry| entry.borrow_mut()) else {
             return Ok(report);
