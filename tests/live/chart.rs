@@ -44,6 +44,22 @@ fn auto_leaves_jobs_to_a_volcano_controller_that_is_installed() {
 }
 
 #[test]
+fn it_is_not_installed_beside_a_running_volcano_scheduler() {
+    let (cluster, labels) = (Cluster::take(), json!({"app": "volcano-scheduler"}));
+    let template = json!({"metadata": {"labels": labels}, "spec": pod("p", "", 1)["spec"]});
+    let spec = json!({"selector": {"matchLabels": labels}, "template": template});
+    cluster
+        .create(&object("Deployment", "vc").label("app", "volcano-scheduler").set("/spec", spec));
+    let flag = format!("--kubeconfig={}", cluster.admin_kubeconfig().display());
+    let flags = ["--dry-run=server", "--take-ownership", &flag];
+    let refusal = String::from_utf8(helm_template().args(flags).output().unwrap().stderr).unwrap();
+    assert!(refusal.contains("scale deployment vc --replicas=0"), "{refusal}");
+    assert!(chart(&[&flags[..], &["--set=extraArgs={--dry-run}"]].concat()).contains("--dry-run"));
+    cluster.patch("Deployment", "vc", &json!({"spec": {"replicas": 0}}));
+    assert!(chart(&flags).contains("kind: Deployment"));
+}
+
+#[test]
 fn its_pod_meets_the_restricted_pod_security_standard() {
     let cluster = Cluster::take();
     let strict = object("Namespace", "strict");

@@ -32,7 +32,11 @@ fn it_says_why_a_job_waits_or_where_it_would_go_and_writes_nothing() {
         0,
         &["Job default/train", "Pod train-worker-0 waits", "cpu", "To start:"],
     );
-    explain("small", 0, &["is Pending now", "Pod small-0 would go to n0"]);
+    explain(
+        "small",
+        0,
+        &["goes by the default conf", "is Pending now", "Pod small-0 would go to n0"],
+    );
     explain("lone", 0, &["names no PodGroup"]);
     explain("tenant", 0, &["is bound to n0"]);
     explain("a,b=c&d", 2, &["no Job, PodGroup or pod"]);
@@ -48,6 +52,7 @@ fn it_says_what_holds_a_job_that_has_no_pods() {
     let cluster = Cluster::take_with(Rbac::Chart);
     let invalid = job("invalid", 1).set("/spec/minAvailable", 2);
     cluster.create_all(&[node("n0", 4), job("clash", 1), invalid, job("large", 64)]);
+    cluster.create(&job("other", 1).set("/spec/schedulerName", "volcanoo"));
     cluster.create(&foreign_pod("clash-w-0", "n0", 1));
     let explain = |name: &str| {
         let mut command = scoria();
@@ -57,9 +62,13 @@ fn it_says_what_holds_a_job_that_has_no_pods() {
     assert!(says("clash", &["Job default/clash, in queue default, is Pending", "no controller"]));
     assert!(says("invalid", &["InvalidSpec", "spec.minAvailable"]));
 
-    let _scheduler = cluster.scheduler(&["--controllers"]);
+    let scheduler = cluster.scheduler(&["--controllers"]);
     wait_until("the clash is named", || says("clash", &["PodNameTaken", "clash-w-0"]));
-    assert!(!explain("clash").contains("NotEnoughTasks"));
+    assert!(!explain("clash").contains("NotEnough"));
+    wait_until("the stranger is named", || says("other", &["OtherScheduler", "volcanoo"]));
+    assert!(!explain("other").contains("NotEnough"));
+    let sample = "scoria_obstructed_jobs 2";
+    wait_until(sample, || scheduler.metrics().iter().any(|own| own == sample));
     let is_told = |event: &Value| {
         let about = &event["involvedObject"];
         (&about["kind"], &about["name"]) == (&json!("Job"), &json!("large"))

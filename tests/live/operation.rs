@@ -61,6 +61,7 @@ fn flags_that_cannot_be_honoured_are_refused_by_name() {
         ("--listen-address=8080", "HOST:PORT"),
         ("--plugins-dir=absent", "--plugins-dir"),
         ("stray", "stray"),
+        ("false", "--leader-elect=false"),
         ("--dry-run", "--kubeconfig \"absent\""),
     ] {
         let output = scoria().args(["run", "--kubeconfig=absent", flag]).output().unwrap();
@@ -99,6 +100,32 @@ fn with_a_bad_conf_at_start_it_says_why_takes_no_lease_and_never_uses_the_defaul
     cluster.create(&conf_map(ALLOCATE));
     cluster.assert_settled();
     assert!(scheduler.is_ready() && lease(&cluster).is_some());
+}
+
+#[test]
+fn a_replica_that_is_refused_the_lease_is_not_ready() {
+    let cluster = Cluster::take_with(Rbac::Chart);
+    let scheduler =
+        cluster.scheduler(&["--leader-elect", "--leader-elect-resource-namespace=default"]);
+    wait_until("/readyz says why", || {
+        scheduler.health("/readyz").is_some_and(|(code, why)| code == 503 && why.contains("Lease"))
+    });
+}
+
+#[test]
+fn a_refused_conf_gets_an_event() {
+    let cluster = Cluster::take();
+    cluster.create(&conf_map(ALLOCATE));
+    let scheduler = cluster.scheduler(&[]);
+    scheduler.wait_until_ready();
+    let name = format!("{SYSTEM}/volcano-scheduler-configmap");
+    cluster.patch("ConfigMap", &name, &conf_map(MISSPELT));
+    let uid = &cluster.get("ConfigMap", &name)["metadata"]["uid"];
+    let says_why = |event: &Value| {
+        event["involvedObject"]["uid"] == *uid
+            && event["message"].as_str().unwrap().contains("alocate")
+    };
+    wait_until("there is an Event", || cluster.list("Event").iter().any(says_why));
 }
 
 #[test]

@@ -138,6 +138,18 @@ fn a_failure_leaves_the_older_file_as_it_was() {
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
 }
 
+#[test]
+fn a_context_is_chosen_by_name() {
+    let cluster = Cluster::take();
+    let config: Value =
+        serde_json::from_slice(&fs::read(cluster.admin_kubeconfig()).unwrap()).unwrap();
+    let name = config["current-context"].as_str().unwrap();
+    let other =
+        cluster.new_file("config", config.clone().set("/current-context", "none").to_string());
+    let said = save(&other, &cluster.new_path("cluster.snapshot"), &["--context", name]);
+    assert!(said.starts_with("Saved"), "{said}");
+}
+
 /// An HTTP proxy on loopback: its URL, and the address of each tunnel that it opens.
 fn tunnels() -> (String, Receiver<String>) {
     let (listener, (note, opened)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());

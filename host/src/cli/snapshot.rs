@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use indicatif::HumanBytes;
 use tempfile::NamedTempFile;
 
@@ -14,8 +14,8 @@ use super::plugins::named_path;
 use super::run::Scope;
 use crate::cluster::{self, Access, Remote};
 use crate::files;
-use crate::ingest::conf::Conf;
-use crate::sandbox::{check_header, read_component};
+use crate::ingest::conf::{Conf, PluginEntry};
+use crate::sandbox::{Library, check_header, read_component};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -45,8 +45,10 @@ pub fn run(Arguments { file, plugins: given, access, scope }: &Arguments) -> Res
     }
     let plugins = Vec::from_iter(plugins);
     let conf = stock.conf.as_deref().unwrap_or(Conf::BUILTIN);
-    if let Err(error) = Conf::parse(conf) {
-        tracing::warn!("the cluster's conf is refused, so the snapshot needs --conf: {error}");
+    if let Err(error) = check_conf(conf, &plugins) {
+        tracing::warn!(
+            "the cluster's conf would be refused, so the snapshot needs --conf: {error}"
+        );
     }
     let saved = (stock.writer.write(conf, &scope.settings(), &plugins, &mut draft))
         .and_then(|()| draft.as_file().sync_all())
@@ -65,6 +67,17 @@ pub fn run(Arguments { file, plugins: given, access, scope }: &Arguments) -> Res
         [("Objects:", listing(stock.counts)), ("Conf:", conf.into()), ("Plugins:", plugins)];
     page.table(2, facts.map(|(label, value)| [label.into(), value]));
     Ok(page.print()?)
+}
+
+fn check_conf(text: &str, plugins: &[(String, Vec<u8>)]) -> Result<()> {
+    let is_saved = |name: &str| plugins.iter().any(|(own, _)| own == name);
+    for PluginEntry { name, .. } in Conf::parse(text)?.tiers.iter().flatten() {
+        ensure!(
+            is_saved(name) || Library::stock().has(name),
+            "the plugin {name:?} is neither a stock one nor in the cluster; --plugin {name}=FILE supplies it"
+        );
+    }
+    Ok(())
 }
 
 /// A new file beside `file`, which can take its place in one step.

@@ -14,6 +14,9 @@ pub struct Access {
     /// The kubeconfig [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<String>,
+    /// The kubeconfig's context [default: its current one]
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
     /// The API server's address, in place of the kubeconfig's
     #[arg(long, value_name = "URL")]
     master: Option<String>,
@@ -33,7 +36,7 @@ pub(crate) fn given(flag: &Option<String>) -> Option<&str> {
 }
 
 impl Access {
-    pub(super) fn namespace(&self) -> String {
+    pub(crate) fn namespace(&self) -> String {
         let own = || Some(Config::incluster().ok()?.default_namespace);
         given(&self.namespace).map(Into::into).or_else(own).unwrap_or("volcano-system".into())
     }
@@ -44,10 +47,17 @@ impl Access {
             parsed.ok_or_else(|| AccessError(format!("--master {url:?} is not an http(s) URL")))
         });
         let master = master.transpose()?;
+        let choice = KubeConfigOptions {
+            context: given(&self.context).map(Into::into),
+            ..Default::default()
+        };
         let mut config = match given(&self.kubeconfig) {
-            Some(file) => from_file(file.into())
+            Some(file) => from_file(file.into(), &choice)
                 .await
                 .map_err(|error| AccessError(format!("--kubeconfig {file:?}: {error}")))?,
+            None if choice.context.is_some() => Config::from_kubeconfig(&choice)
+                .await
+                .map_err(|error| AccessError(format!("--context: {error}")))?,
             None => match (Config::infer().await, &master) {
                 (Ok(config), _) => config,
                 (Err(_), Some(master)) => Config::new(master.clone()),
@@ -68,7 +78,9 @@ impl Access {
     }
 }
 
-async fn from_file(file: PathBuf) -> Result<Config, kube::config::KubeconfigError> {
-    Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &KubeConfigOptions::default())
-        .await
+async fn from_file(
+    file: PathBuf,
+    choice: &KubeConfigOptions,
+) -> Result<Config, kube::config::KubeconfigError> {
+    Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, choice).await
 }

@@ -145,6 +145,8 @@ impl Fence {
 pub struct Api {
     client: kube::Client,
     fence: Fence,
+    /// For messages.
+    server: Arc<str>,
 }
 
 impl Api {
@@ -154,7 +156,10 @@ impl Api {
         #[expect(deprecated, reason = "it is the provider that kube would pick")]
         let provider = CryptoProvider { kx_groups, ..ring::default_provider() };
         _ = provider.install_default();
-        Ok(Self { client: config.try_into()?, fence })
+        let server = config.cluster_url.host().unwrap_or_default();
+        let port = config.cluster_url.port().map(|port| format!(":{port}")).unwrap_or_default();
+        let server = format!("{server}{port}").into();
+        Ok(Self { client: config.try_into()?, fence, server })
     }
 
     pub async fn get(&self, path: String) -> Result<Bytes, Failure> {
@@ -204,7 +209,11 @@ impl Api {
         let request = Request::builder().method(method).uri(path);
         let request = request.header(header::CONTENT_TYPE, "application/json").body(body.into());
         let response = self.client.send(request.map_err(Failure::silence)?).await;
-        let (head, body) = response.map_err(Failure::silence)?.into_parts();
+        let unanswered = |error: kube::Error| {
+            let cause = anyhow::Error::from(error);
+            Failure::Silence(format!("{}: {}", self.server, cause.root_cause()))
+        };
+        let (head, body) = response.map_err(unanswered)?.into_parts();
         if head.status.is_success() {
             return Ok(body);
         }

@@ -29,7 +29,8 @@ pub struct Change {
 pub enum Content {
     Object(Object, Extra),
     Unreadable(Unreadable),
-    Conf(Offer),
+    /// With the UID of its ConfigMap.
+    Conf(Offer, Text),
     Plugin(Posting),
     Sighting(Sighting),
     Glimpse(Box<Glimpse>),
@@ -143,7 +144,8 @@ fn read_conf(json: &[u8]) -> Content {
     }
     let map: ConfigMap = serde_json::from_slice(json).unwrap_or_default();
     let text = map.data.get(CONF_KEY).ok_or_else(|| format!("there is no key {CONF_KEY}"));
-    Content::Conf(text.and_then(|text| Conf::parse(text).map_err(|error| error.to_string())))
+    let offer = text.and_then(|text| Conf::parse(text).map_err(|error| error.to_string()));
+    Content::Conf(offer, Header::of(json).metadata.uid.to_string().into())
 }
 
 /// The `status` of an object, or the default if it has none that can be read.

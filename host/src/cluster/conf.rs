@@ -5,11 +5,14 @@ use std::sync::mpsc::Sender;
 use std::time::Duration;
 
 use super::engine::Input;
+use super::events::Event;
+use super::sources::{CONFIG_MAPS, Key, Names};
 use crate::actions::Scheduler;
 use crate::delivery::try_out;
 use crate::files;
 use crate::ingest::conf::{Conf, PluginEntry};
 use crate::ingest::manifest::Printable;
+use crate::ingest::objects::Text;
 use crate::sandbox::{Compiled, Fault, Library, Plugin};
 
 const POLL: Duration = Duration::from_millis(500);
@@ -54,6 +57,10 @@ pub struct Confs {
     pub edition: u64,
     /// Why the last offer was refused.
     pub refusal: Option<String>,
+    /// The ConfigMap that it came from, with its UID.
+    pub map: Option<(Key, Text)>,
+    /// The last refusal that was made an Event.
+    announced: Option<String>,
 }
 
 fn entry_in<'a>(conf: &'a Option<Conf>, plugin: &str) -> Option<&'a PluginEntry> {
@@ -62,8 +69,19 @@ fn entry_in<'a>(conf: &'a Option<Conf>, plugin: &str) -> Option<&'a PluginEntry>
 
 impl Confs {
     pub fn new(library: Library, origin: String) -> Self {
-        let (last_offer, in_force, waiting, refusal) = Default::default();
-        Self { library, origin, last_offer, in_force, waiting, is_held: true, edition: 0, refusal }
+        let (last_offer, in_force, waiting, refusal, map, announced) = Default::default();
+        Self {
+            library,
+            origin,
+            last_offer,
+            in_force,
+            waiting,
+            is_held: true,
+            edition: 0,
+            refusal,
+            map,
+            announced,
+        }
     }
 
     /// Whether a conf has been put in force.
@@ -101,6 +119,23 @@ impl Confs {
             }
             false => self.offer(scheduler, Err("the ConfigMap does not exist".into())),
         }
+    }
+
+    /// A warning for the ConfigMap, once for each refusal.
+    pub fn take_warning(&mut self) -> Option<Event<Names>> {
+        if self.announced == self.refusal {
+            return None;
+        }
+        self.announced.clone_from(&self.refusal);
+        let ((key, uid), message) = self.map.clone().zip(self.refusal.clone())?;
+        Some(Event {
+            kind: CONFIG_MAPS,
+            key,
+            uid,
+            is_warning: true,
+            reason: "ConfRefused",
+            message,
+        })
     }
 
     /// Lets the first conf be put in force. Says whether it was held back until now.

@@ -36,6 +36,8 @@ pub struct Elector {
     identity: String,
     /// That of every other write.
     fence: Fence,
+    /// Why it cannot take the Lease, if that will not pass by itself.
+    pub standing: watch::Sender<Readiness>,
     /// The Lease as last seen; null if there is none.
     lease: Value,
     /// When this process saw it change. Other machines' clocks are never consulted.
@@ -54,6 +56,7 @@ impl Elector {
             election,
             identity,
             fence,
+            standing: watch::Sender::new(Ok(())),
             lease: Value::Null,
             changed_at: now,
             renewed_at: now,
@@ -62,21 +65,30 @@ impl Elector {
 
     /// Returns once this process is ready and holds the Lease. Says whether another was seen to hold it.
     pub async fn acquire(&mut self, mut readiness: watch::Receiver<Readiness>) -> bool {
-        let (mut last_holder, mut has_warned) = (String::new(), false);
+        let (mut last_holder, mut failures) = (String::new(), 0_u32);
         loop {
             let is_ready = readiness.borrow_and_update().is_ok();
             let outcome = match self.look().await {
                 Ok(()) if is_ready && self.is_free() => self.take().await.map(|()| true),
                 looked => looked.map(|()| false),
             };
+            let lasting = [StatusCode::FORBIDDEN, StatusCode::NOT_FOUND];
+            _ = self.standing.send_replace(match &outcome {
+                Err(failure) if lasting.into_iter().any(|code| failure.is(code)) => {
+                    Err(format!("cannot take the Lease: {failure}"))
+                }
+                _ => Ok(()),
+            });
             match outcome {
                 Ok(true) => return !last_holder.is_empty(),
                 Err(failure) if !failure.is(StatusCode::CONFLICT) => {
-                    if !std::mem::replace(&mut has_warned, true) {
-                        tracing::warn!(lease = self.path(), "cannot take the Lease: {failure}");
+                    if failures.is_multiple_of(16) {
+                        let lease = self.path();
+                        tracing::warn!(lease, "cannot take the Lease, or schedule: {failure}");
                     }
+                    failures = failures.wrapping_add(1);
                 }
-                _ => has_warned = false,
+                _ => failures = 0,
             }
             if !self.holder().is_empty() && self.holder() != last_holder {
                 last_holder = self.holder().into();

@@ -15,7 +15,7 @@ use super::outbox::{Rank, Reply};
 use crate::actions::Scheduler;
 use crate::ingest::objects::GroupPhase;
 use crate::sandbox;
-use crate::snapshot::{CPU, MEMORY, PodEntry, QueueEntry, Snapshot, Totals};
+use crate::snapshot::{CPU, MEMORY, PodEntry, QueueEntry, Snapshot, Standing, Totals};
 
 type Fixed<const N: usize> = [(&'static str, &'static str); N];
 type Labels = Vec<(&'static str, String)>;
@@ -37,6 +37,7 @@ pub struct Levels {
     pub is_leader: bool,
     pub is_conf_refused: bool,
     pub rejected_plugins: usize,
+    pub obstructed_jobs: usize,
     pub unsettled_binds: usize,
     pub unreadable_objects: usize,
     pub dropped_events: u64,
@@ -109,10 +110,12 @@ impl Metrics {
         volcano.register("total_preemption_attempts", "Plans that evict", level(plans));
         volcano.register("pod_preemption_victims", "In the last plan", self.last_victims.clone());
         register_queues(volcano, scheduler.snapshot());
-        let waiting = || scheduler.snapshot().jobs.iter().map(|(_, job)| job.counts.pending);
-        let jobs = waiting().filter(|pods| *pods > 0).count();
+        let jobs =
+            scheduler.snapshot().jobs.iter().filter(|(_, job)| job.counts.pending > 0).count();
         volcano.register("unschedule_job_count", "Jobs with pods that wait", level(jobs));
 
+        let standings = scheduler.snapshot().pods.iter().map(|(_, pod)| pod.standing);
+        let pods = standings.filter(|standing| *standing == Standing::Pending).count();
         let phases = scheduler.snapshot().jobs.iter().map(|(_, job)| job.phase());
         let unadmitted = phases.filter(|phase| *phase == GroupPhase::Pending).count();
 
@@ -125,7 +128,8 @@ impl Metrics {
                 "Plugins whose newest version is rejected",
                 levels.rejected_plugins,
             ),
-            ("pending_pods", "Pods of jobs that wait for a node", waiting().sum::<u32>() as usize),
+            ("pending_pods", "Pods that wait for a node", pods),
+            ("obstructed_jobs", "Jobs whose objects cannot be made", levels.obstructed_jobs),
             ("unadmitted_jobs", "Jobs that wait for admission, with pods or without", unadmitted),
             ("unsettled_binds", "Binds decided and not yet seen", levels.unsettled_binds),
             ("unreadable_objects", "Objects that are set aside", levels.unreadable_objects),

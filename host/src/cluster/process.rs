@@ -113,7 +113,8 @@ async fn supervise(options: RunOptions, library: Library, pace: Pace) -> Result<
         None => None,
     };
 
-    let mut parts = Parts::start(options, library, (api, for_events), pace).await?;
+    let standing = elector.as_ref().map(|elector| elector.standing.subscribe());
+    let mut parts = Parts::start(options, library, (api, for_events), pace, standing).await?;
     let Parts { engine, followers, readiness, ended } = &mut parts;
     let has_finished = {
         let mut lead = std::pin::pin!(lead(elector.as_mut(), engine, followers, readiness.clone()));
@@ -179,11 +180,12 @@ impl Parts {
         library: Library,
         (api, for_events): (Api, Channel),
         pace: Pace,
+        standing: Option<watch::Receiver<Readiness>>,
     ) -> Result<Self> {
         let (engine, inputs) = mpsc::channel();
         let (report, readiness) = watch::channel(Err("the first lists are not complete".into()));
-        let probes =
-            options.health_address.as_ref().map(|at| (at, server::probes(readiness.clone())));
+        let parts = [readiness.clone()].into_iter().chain(standing).collect();
+        let probes = options.health_address.as_ref().map(|at| (at, server::probes(parts)));
         let metrics =
             options.metrics_address.as_ref().map(|at| (at, server::metrics(engine.clone())));
         for (what, served) in [("probes", probes), ("metrics", metrics)] {

@@ -36,8 +36,9 @@ impl FromStr for Address {
     }
 }
 
-pub fn probes(readiness: watch::Receiver<Readiness>) -> Router {
-    let ready = async move || match &*readiness.borrow() {
+/// A replica is ready if each of its parts is.
+pub fn probes(parts: Vec<watch::Receiver<Readiness>>) -> Router {
+    let ready = async move || match parts.iter().try_for_each(|part| part.borrow().clone()) {
         Ok(()) => (StatusCode::OK, "ok".to_owned()),
         Err(why) => (StatusCode::SERVICE_UNAVAILABLE, format!("{why}\n")),
     };

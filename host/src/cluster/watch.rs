@@ -170,7 +170,15 @@ impl Watcher {
             self.version = None;
             tracing::info!(kind = self.source.name, "listing again: {failure}");
         } else if self.failures.is_multiple_of(16) {
-            tracing::warn!(kind = self.source.name, "cannot list or watch: {failure}");
+            let outcome = match self.source.topic {
+                Topic::Controllers(_) => "no Job is run",
+                Topic::Reports(_) => "the job reports wait",
+                _ => "nothing is scheduled",
+            };
+            tracing::warn!(
+                kind = self.source.name,
+                "cannot list or watch, so {outcome}: {failure}"
+            );
         }
         let pause = failure.retry_after().unwrap_or(back_off(self.failures, LONGEST_PAUSE));
         self.failures += 1;

@@ -122,6 +122,18 @@ fn a_removed_guard_stays_until_the_conf_lets_it_go_even_across_a_restart() {
 }
 
 #[test]
+fn a_plugin_that_is_removed_while_no_scheduler_runs_leaves_nothing() {
+    let cluster = Cluster::take();
+    start(&cluster, &[]).kill();
+    cluster.plugin(&["remove", "mine"], 0);
+    replace(&cluster, &conf_map(&CONF_WITH_MINE.replace(", {name: mine}", "")));
+    let is_kept = || cluster.list("ConfigMap").iter().any(|map| map.name().contains("mine"));
+    assert!(is_kept());
+    let _scheduler = cluster.scheduler(&[]);
+    wait_until("nothing of it is left", || !is_kept());
+}
+
+#[test]
 fn an_override_of_a_stock_plugin_decides_from_the_first_pod_and_gives_way_when_deleted() {
     let cluster = Cluster::take();
     cluster.create(&node("n1", 64).label(MAINTENANCE, "true"));
@@ -162,8 +174,8 @@ fn the_commands_refuse_bad_input_before_they_write() {
         (&["push", "mine", "absent.wasm"][..], "absent.wasm"),
         (&["push", "my plugin", "absent.wasm"], "letters"),
         (&["push", "mine", "oci://127.0.0.1:1/mine:latest"], "by digest"),
-        (&["promote", "mine"], "no shadow"),
-        (&["rollback", "mine"], "no earlier"),
+        (&["promote", "mine"], "no such plugin"),
+        (&["rollback", "mine"], "no such plugin"),
     ] {
         assert_says(&cluster.plugin(arguments, 2), &[word]);
     }

@@ -45,7 +45,7 @@ pub use objects::*;
 pub use plugins::*;
 pub use process::{Process, Signal, free_ports, output_of, scoria};
 pub use proxy::{Call, Fault, Proxy};
-pub use rbac::{Rbac, chart};
+pub use rbac::{Rbac, chart, helm_template};
 pub use reports::*;
 pub use scheduler::Scheduler;
 

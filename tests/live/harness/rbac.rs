@@ -40,10 +40,15 @@ impl Rbac {
 
 /// The chart in `deploy/`, rendered with these extra arguments for `helm template`.
 pub fn chart(arguments: &[&str]) -> String {
+    output_of(helm_template().args(arguments), "")
+}
+
+/// The command that renders it.
+pub fn helm_template() -> Command {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/chart");
     let mut helm = Command::new("helm");
     helm.args(["template", Rbac::Chart.account(), folder, "--namespace", SYSTEM]);
-    output_of(helm.args(arguments), "")
+    helm
 }
 
 /// What Volcano's scheduler may do: API group, resources and verbs. Rights to kinds that Scoria

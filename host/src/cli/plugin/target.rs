@@ -27,9 +27,11 @@ impl Target {
         let answer = make(&Remote::connect(&self.access)?, name);
         let outcome = match answer.with_context(|| format!("plugin {name:?}"))? {
             Answer::Accepted(status) => status,
-            Answer::Unanswered => "stored, but no scheduler has answered yet; \
-                `scoria plugin list` shows when one has"
-                .into(),
+            Answer::Unanswered => format!(
+                "stored in the namespace {}, but no scheduler has answered yet; \
+                 `scoria plugin list` shows when one has",
+                self.access.namespace()
+            ),
             Answer::Rejected(status) => bail!(Refused(status)),
             Answer::Refused(reason) => bail!(Refused(format!("plugin {name:?}: {reason}"))),
         };

@@ -13,7 +13,7 @@ const NO_TLS: &str = "the health port speaks only plain HTTP";
 const NO_SHARDS: &str = "one leader schedules the whole cluster, without shards";
 
 /// Flags that take a value, and why each has no effect.
-const IDLE_VALUES: [(&str, &[&str]); 8] = [
+const IDLE_VALUES: [(&str, &[&str]); 9] = [
     ("a change starts a cycle at once", &["schedule-period"]),
     ("watches keep the snapshot current", &["resync-period", "resource-sync-timeout"]),
     (
@@ -21,7 +21,8 @@ const IDLE_VALUES: [(&str, &[&str]); 8] = [
         &["percentage-nodes-to-find", "minimum-feasible-nodes", "minimum-percentage-nodes-to-find"],
     ),
     ("there are no such workers", &["node-worker-threads", "gate-removal-worker-num"]),
-    ("there is no such feature", &["cache-dump-dir", "feature-gates", "ignored-provisioners"]),
+    ("there is no such feature", &["cache-dump-dir", "ignored-provisioners"]),
+    ("Scoria has no feature gates", &["feature-gates"]),
     (NO_SHARDS, &["scheduler-sharding-name"]),
     (LOGS, &["log-flush-frequency", "log-dir", "log-file", "log-file-max-size"]),
     (LOGS, &["log-backtrace-at", "stderrthreshold", "vmodule"]),
@@ -59,6 +60,11 @@ fn flags(table: &'static [(&str, &[&str])]) -> impl Iterator<Item = (&'static st
     table.iter().flat_map(|(why, names)| names.iter().map(move |name| (*name, *why)))
 }
 
+fn stray(word: &str) -> Result<(), &'static str> {
+    let why = "`run` takes only flags; a boolean needs its `=`, as in --leader-elect=false";
+    if word == REDIRECTION { Ok(()) } else { Err(why) }
+}
+
 /// Whether `--feature-gates` leaves [`QUEUE_GATES`] on. The last mention counts.
 fn gates_pods(matches: &ArgMatches) -> bool {
     let lists = matches.get_many::<String>("feature-gates").into_iter().flatten();
@@ -87,7 +93,7 @@ impl Args for Inherited {
             .args(values)
             .args(flags(&IDLE_SWITCHES).map(|(name, _)| flag(name).switch(false)))
             .args(FIXED.map(|(name, ..)| flag(name)))
-            .arg(Arg::new("argument").hide(true).value_parser([REDIRECTION]))
+            .arg(Arg::new("argument").hide(true).value_parser(stray))
     }
 
     fn augment_args_for_update(command: Command) -> Command {

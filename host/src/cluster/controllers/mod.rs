@@ -85,6 +85,11 @@ impl Controllers {
         }
     }
 
+    /// How many Jobs are invalid, or cannot have their objects made.
+    pub fn obstructed(&self) -> usize {
+        self.jobs.obstructed()
+    }
+
     pub fn set_current(&mut self, watched: Watched, is_current: bool) {
         _ = if is_current { self.lagging.remove(&watched) } else { self.lagging.insert(watched) };
     }

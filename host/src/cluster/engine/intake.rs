@@ -18,7 +18,10 @@ impl Engine {
         }
         let Topic::Objects(kind) = topic else {
             match content {
-                Content::Conf(offer) => self.confs.offer(&mut self.scheduler, offer),
+                Content::Conf(offer, uid) => {
+                    self.confs.map = Some((key, uid));
+                    self.confs.offer(&mut self.scheduler, offer);
+                }
                 Content::Plugin(posting) => self.desk.post(key.name, Some(posting)),
                 _ if topic == Topic::Plugins => self.desk.post(key.name, None),
                 // When the conf's ConfigMap is deleted, the last good conf stays.
@@ -45,7 +48,7 @@ impl Engine {
             }
             Content::Unreadable(what) => self.set_aside(kind, &key, what),
             Content::Gone
-            | Content::Conf(_)
+            | Content::Conf(..)
             | Content::Plugin(_)
             | Content::Sighting(_)
             | Content::Glimpse(_) => self.mirror.remove(self.scheduler.snapshot_mut(), kind, &key),

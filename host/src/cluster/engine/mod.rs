@@ -208,6 +208,9 @@ impl Engine {
             self.hardware
                 .review(self.scheduler.snapshot(), (!self.is_dry_run).then_some(&mut self.events));
         }
+        if self.may_decide() && !self.is_dry_run {
+            self.confs.take_warning().into_iter().for_each(|event| self.events.record(event));
+        }
         if self.may_decide() && !std::mem::replace(&mut self.has_resumed, true) {
             self.scheduler.restore_nominations();
         }
@@ -309,6 +312,7 @@ impl Engine {
             is_leader: self.role == Role::Leader,
             is_conf_refused: self.confs.refusal.is_some(),
             rejected_plugins: self.desk.rejected(),
+            obstructed_jobs: self.controllers.as_ref().map_or(0, Controllers::obstructed),
             unsettled_binds: self.binder.unsettled(),
             unreadable_objects: self.mirror.unreadable_count(),
             dropped_events: self.events.dropped,

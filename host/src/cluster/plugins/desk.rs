@@ -10,6 +10,7 @@ use super::folder::{File, Folder};
 use super::head::Posting;
 use crate::actions::Scheduler;
 use crate::cluster::conf::Confs;
+use crate::cluster::engine::Input;
 use crate::delivery::{Digest, Findings, Shadow, check_name, keeps_faulting};
 use crate::ingest::objects::Text;
 use crate::sandbox::{Compiled, Library, Plugin};
@@ -22,6 +23,8 @@ pub type Noticeboard = Arc<Mutex<Findings>>;
 pub enum Request {
     /// The folder now holds these.
     Files(BTreeMap<String, File>),
+    /// These had versions kept when the process started.
+    Kept(Vec<String>),
     /// From the courier of this plugin, who waits for the answer.
     Errand(String, Errand, Sender<Result<(), String>>),
 }
@@ -50,6 +53,7 @@ pub struct Desk {
     /// By the name of the ConfigMap.
     postings: BTreeMap<Text, Posting>,
     files: BTreeMap<String, File>,
+    kept: Vec<String>,
     lines: BTreeMap<String, Line>,
     /// The edition of the conf and the role that couriers were last told of. `None` after news.
     briefed: Option<(u64, bool)>,
@@ -58,7 +62,20 @@ pub struct Desk {
 impl Desk {
     pub fn new(supplies: Supplies, folder: Option<&Folder>) -> Self {
         let files = folder.map(|folder| folder.files.clone()).unwrap_or_default();
-        Self { supplies, postings: BTreeMap::new(), files, lines: BTreeMap::new(), briefed: None }
+        // A plugin that was removed while no scheduler ran has only its record, which no watch shows.
+        let Supplies { shelf, engine, .. } = supplies.clone();
+        std::thread::spawn(move || match shelf.records() {
+            Ok(kept) => _ = engine.send(Input::Plugins(Request::Kept(kept.into_keys().collect()))),
+            Err(failure) => tracing::debug!("cannot list the plugins' records: {failure}"),
+        });
+        Self {
+            supplies,
+            postings: BTreeMap::new(),
+            files,
+            kept: Vec::new(),
+            lines: BTreeMap::new(),
+            briefed: None,
+        }
     }
 
     /// Notes a head's new state, or that it is gone.
@@ -74,6 +91,7 @@ impl Desk {
         self.briefed = None;
         match request {
             Request::Files(files) => self.files = files,
+            Request::Kept(names) => self.kept = names,
             Request::Errand(plugin, errand, answer) => {
                 if let Some(line) = self.lines.get_mut(&plugin) {
                     _ = answer.send(line.run(
@@ -99,7 +117,10 @@ impl Desk {
         let base = &self.supplies.library;
         let posted = self.postings.values().map(|posting| &posting.plugin);
         let missing = confs.entries().map(|entry| &entry.name).filter(|name| !base.has(name));
-        let names = posted.chain(self.files.keys()).chain(missing).chain(self.lines.keys());
+        // A conf that cannot be read may name them.
+        let kept = self.kept.iter().filter(|_| confs.is_loaded() && confs.refusal.is_none());
+        let names =
+            posted.chain(self.files.keys()).chain(missing).chain(kept).chain(self.lines.keys());
         let names: BTreeSet<_> = names.filter(|name| check_name(name).is_ok()).cloned().collect();
         for name in names {
             let postings = self.postings.values().filter(|posting| posting.plugin == name);

@@ -196,7 +196,9 @@ impl Remote {
             let found = head::only(&before)?.map(|head| head.0.clone());
             let mut head = Head(found.unwrap_or_else(|| labelled(slug(plugin), LABEL, plugin)));
             if let Some(reason) = edit(&mut head)? {
-                return Ok(Answer::Refused(reason));
+                let is_unknown = before.is_empty() && self.shelf.record(plugin)?.good.is_none();
+                let unknown = "the scheduler's namespace has no such plugin";
+                return Ok(Answer::Refused(if is_unknown { unknown } else { reason }));
             }
             if head.is_empty() {
                 // It held only a shadow, which has ended.

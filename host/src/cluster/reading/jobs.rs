@@ -16,7 +16,7 @@ use crate::cluster::sources::{JOBS, Key, Presence, Topic};
 use crate::cluster::watch::pages;
 use crate::ingest::job::Phase;
 use crate::ingest::objects::Text;
-use crate::simulator::report::JobReport;
+use crate::simulator::report::{Cause, JobReport};
 
 /// The controller's reasons that the scheduler cannot know, each with its advice.
 const OBSTACLES: [(&str, &str); 3] = [
@@ -99,8 +99,12 @@ impl SeenJob {
             ),
             None => return,
         };
-        // That its pods are missing follows from this.
-        row.waiting.retain(|own| own.reason != "NotEnoughTasks");
-        row.waiting.insert(0, Arc::new(cause.into()));
+        blame(row, cause.into());
     }
+}
+
+/// Puts a cause first. That the job has too few pods follows from it, and is left out.
+pub fn blame(row: &mut JobReport, cause: Cause) {
+    row.waiting.retain(|own| own.step != Step::Validate.name());
+    row.waiting.insert(0, Arc::new(cause));
 }

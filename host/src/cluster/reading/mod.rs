@@ -54,10 +54,16 @@ pub fn read(access: &Access, name: &str, with_conf: bool) -> Result<Reading> {
         }
         jobs::named(&api, name).await.context("cannot list jobs")
     })?;
+    let origin = format!("ConfigMap {namespace}/{CONF_MAP}");
     let conf = changes.iter().find_map(|change| match &change.content {
-        Content::Conf(offer) => Some((format!("ConfigMap {namespace}/{CONF_MAP}"), offer.clone())),
+        Content::Conf(offer, _) => Some((origin.clone(), offer.clone())),
         _ => None,
     });
+    if with_conf && conf.is_none() {
+        tracing::warn!(
+            "there is no {origin}, so this goes by the default conf; --namespace is the scheduler's"
+        );
+    }
     Ok(Reading { conf, changes, name: name.into(), jobs })
 }
 
@@ -101,6 +107,9 @@ impl Reading {
                 causes.extend(held.into_iter().map(|pod| (pod, Arc::clone(&cause))));
                 report.waiting.push(cause);
             }
+            stranger_in(scheduler.snapshot(), &report)
+                .into_iter()
+                .for_each(|cause| jobs::blame(&mut report, cause));
             pods.extend(&scheduler.snapshot().jobs[id].pods);
             jobs.push(report);
         }
@@ -126,6 +135,13 @@ impl Reading {
 
 fn owner(job: &JobEntry) -> Option<&str> {
     owning_job(&job.group.as_ref()?.meta).map(|(name, _)| name)
+}
+
+/// A pod that names a job's PodGroup and another scheduler is none of its pods here.
+fn stranger_in(snapshot: &Snapshot, job: &JobReport) -> Option<Cause> {
+    let pods = snapshot.pods.iter().map(|(_, entry)| &entry.object);
+    pods.filter(|pod| pod.meta.namespace == job.namespace && pod.group_name() == Some(&job.group))
+        .find_map(|pod| Cause::of_stranger(snapshot, pod))
 }
 
 fn describe_job(snapshot: &Snapshot, id: JobId) -> JobReport {

@@ -81,6 +81,12 @@ impl Estate {
         self.keeper.is_none() && self.pods.is_empty() && self.groups.is_empty()
     }
 
+    pub fn is_obstructed(&self) -> bool {
+        self.keeper
+            .as_ref()
+            .is_some_and(|own| own.refusal.is_some() || self.work.obstacle.is_some())
+    }
+
     fn run(&self) -> Option<&Run> {
         self.keeper.as_ref()?.run.as_ref()
     }

@@ -107,6 +107,10 @@ impl Jobs {
         }
     }
 
+    pub fn obstructed(&self) -> usize {
+        self.estates.values().filter(|estate| estate.is_obstructed()).count()
+    }
+
     pub fn stir_named(&mut self, key: &Key) {
         self.known(self.by_name.get(key).cloned());
     }
