@@ -23,10 +23,13 @@ fn save(kubeconfig: &Path, file: &Path, flags: &[&str]) -> String {
     output_of(scoria().arg("snapshot").arg(file).args(flags).env("KUBECONFIG", kubeconfig), "")
 }
 
-/// The JSON of a simulation, without its wall times.
+/// The JSON of a simulation, without its wall times and its count of what a snapshot leaves out.
 fn decisions(file: &Path, flags: &[&str]) -> Value {
     let json = output_of(scoria().args(["simulate", "-o", "json"]).arg(file).args(flags), "");
-    serde_json::from_str::<Value>(&json).unwrap().set("/stats", Value::Null)
+    serde_json::from_str::<Value>(&json)
+        .unwrap()
+        .set("/stats", Value::Null)
+        .set("/skipped", Value::Null)
 }
 
 fn with_secrets(pod: Value) -> Value {

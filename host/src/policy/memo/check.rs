@@ -33,7 +33,7 @@ impl CheckEntry {
     /// Whether its one verdict for every node was given without a look at any.
     pub fn is_outright(&self) -> bool {
         let reads = &self.freshness.reads;
-        self.freshness.is_whole() && !(reads.node_specs || reads.node_usage || reads.node_details)
+        self.freshness.is_whole() && !(reads.node_specs || reads.node_usage)
     }
 
     /// How many of these refused nodes each reason has.
