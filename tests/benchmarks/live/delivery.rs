@@ -60,22 +60,37 @@ pub fn push(plane: &ControlPlane, scale: Scale) {
 
 /// How long the engine does nothing else while it starts a version, tries it and swaps it in.
 pub fn swap(plane: &ControlPlane, scale: Scale) {
-    let (nodes, gangs) = (scale.of(5000), scale.of(50));
+    let nodes = scale.of(5000);
     plane.create_all(&zoned_nodes(nodes));
-    let scheduler = start(plane);
-    let time_one = |number: usize| {
-        let (group, pods) = numbered_gang(number);
-        plane.create(&group);
-        time_binds(plane, GANG_SIZE, || plane.create_all(&pods));
-        let wasm = fresh(maintenance(), number);
-        plane.push(&wasm, &[], 0);
-        let (log, digest) = (scheduler.log(), Digest::of(&wasm));
-        let mut lines = log.lines().filter(|line| line.contains(digest.short()));
-        let paused = lines.find_map(|line| line.split_once("paused_us="));
-        Duration::from_micros(paused.unwrap().1.parse().unwrap())
-    };
-    let what = format!("Pause for a swap, on {nodes} nodes, after each of {gangs} gangs");
-    print_spread(&what, (0..gangs).map(time_one).collect(), "10 ms");
+    let (scheduler, mut numbers) = (start(plane), 0..);
+    for (language, swaps) in [("rust", 50), ("c", 5), ("go", 5), ("python", 5), ("js", 5)] {
+        let scaffold = scaffold(language);
+        let time_one = |number: usize| {
+            let (group, pods) = numbered_gang(number);
+            plane.create(&group);
+            time_binds(plane, GANG_SIZE, || plane.create_all(&pods));
+            let wasm = fresh(scaffold.clone(), number);
+            plane.push(&wasm, &[], 0);
+            let (log, digest) = (scheduler.log(), Digest::of(&wasm));
+            let mut lines = log.lines().filter(|line| line.contains(digest.short()));
+            let paused = lines.find_map(|line| line.split_once("paused_us="));
+            Duration::from_micros(paused.unwrap().1.parse().unwrap())
+        };
+        let what = format!("Pause for a swap in {language}, on {nodes} nodes, after a gang");
+        print_spread(
+            &what,
+            numbers.by_ref().take(scale.of(swaps)).map(time_one).collect(),
+            "10 ms",
+        );
+    }
+}
+
+fn scaffold(language: &str) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |arguments: &[&str]| output_of(scoria().args(arguments).current_dir(&folder), "");
+    run(&["plugin", "new", "mine", "--lang", language]);
+    run(&["plugin", "build", "mine", "-o", "plugin.wasm"]);
+    std::fs::read(folder.path().join("plugin.wasm")).unwrap()
 }
 
 /// Each version is new, and places a pod before the next comes.
