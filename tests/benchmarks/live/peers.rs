@@ -10,15 +10,36 @@ use crate::harness::*;
 use crate::workloads::{CLIENT_LIMITS, bindings, numbered_gang, start_scoria, worker, zoned_nodes};
 use crate::{Scale, time_binds, usage};
 
+/// The server stalls now and then, so each figure is the median of this many turns.
+const ROUNDS: usize = 3;
 const LATENCY_SAMPLES: usize = 101;
 const IDLE_PERIOD: Duration = Duration::from_secs(10);
 
+#[derive(Clone, Copy)]
 struct Figures {
     rate: f64,
     cpu_ms: f64,
     peak_mib: f64,
     latency_ms: f64,
     idle_cores: f64,
+}
+
+fn median(mut values: [f64; ROUNDS]) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[ROUNDS / 2]
+}
+
+impl Figures {
+    fn median(all: [Self; ROUNDS]) -> Self {
+        let of = |figure: fn(Self) -> f64| median(all.map(figure));
+        Self {
+            rate: of(|own| own.rate),
+            cpu_ms: of(|own| own.cpu_ms),
+            peak_mib: of(|own| own.peak_mib),
+            latency_ms: of(|own| own.latency_ms),
+            idle_cores: of(|own| own.idle_cores),
+        }
+    }
 }
 
 /// The same backlog for each contender.
@@ -35,11 +56,22 @@ pub fn compare(plane: &ControlPlane, scale: Scale) {
     let race = Race { plane, nodes: zoned_nodes(scale.of(5000)), groups, pods: pods.concat() };
     println!("{} pods on {} nodes, timed from process start.\n", race.pods.len(), race.nodes.len());
 
-    let bare = race.bare_binding();
-    let kube = race.run("default-scheduler", || Box::new(plane.kube_scheduler()));
-    let ours = race.run("volcano", || start_scoria(plane, CLIENT_LIMITS));
+    let round = |_| {
+        let bare = race.bare_binding();
+        let kube = race.run("default-scheduler", || Box::new(plane.kube_scheduler()));
+        let ours = race.run("volcano", || start_scoria(plane, CLIENT_LIMITS));
+        println!(
+            "Pods/s: bare {bare:.0}, kube-scheduler {:.0}, Scoria {:.0}.",
+            kube.rate, ours.rate
+        );
+        (bare, kube, ours)
+    };
+    let rounds: [_; ROUNDS] = std::array::from_fn(round);
+    let bare = median(rounds.map(|(bare, ..)| bare));
+    let kube = Figures::median(rounds.map(|(_, kube, _)| kube));
+    let ours = Figures::median(rounds.map(|(.., ours)| ours));
 
-    println!("| Measure | Scoria | Peer | Ratio | Target |\n|---|---|---|---|---|");
+    println!("\n| Measure | Scoria | Peer | Ratio | Target |\n|---|---|---|---|---|");
     for (measure, ours, peer, digits, target) in [
         ("Pods bound per second, beside kube-scheduler", ours.rate, kube.rate, 0, "4 or more"),
         ("Pods bound per second, beside bare binding", ours.rate, bare, 0, "0.75 or more"),

@@ -246,6 +246,8 @@ impl Api {
         let list = self.must(Method::GET, &format!("{all}?limit=1"), &Value::Null);
         let mut version = version_of(&list).unwrap();
         let mut lines = open(&version);
+        // The watch has taken the connection, and the first request on a new one waits 40 ms for an ACK.
+        self.must(Method::GET, "/version", &Value::Null);
         meanwhile();
         loop {
             let next = async { tokio::time::timeout(super::PATIENCE, lines.next()).await };
