@@ -4,11 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-/// With fewer writes in flight, nothing is delayed.
-const BUSY: u32 = 8;
-/// A nap is this fraction of the time that a write stands in line anyway. A write meets a nap and a
-/// half on its way, so the server's line never runs dry, and naps die away when it gets shorter.
-const FRACTION: u32 = 3;
+/// The server needs so many writes at a time to stay busy. Only those beyond may be kept waiting.
+const BUSY: u32 = 24;
+/// How many naps a write meets on its way, at most.
+const NAPS: u32 = 2;
 const LONGEST_NAP: Duration = Duration::from_millis(25);
 
 /// How long the engine and the I/O thread sleep before they look for more work, in microseconds.
@@ -22,8 +21,8 @@ impl Pace {
 
     /// Sets it from how much longer the last write took than one that meets no other.
     pub fn adjust(&self, in_flight: u32, queued: Duration) {
-        let nap =
-            if in_flight < BUSY { Duration::ZERO } else { LONGEST_NAP.min(queued / FRACTION) };
+        let spare = queued * in_flight.saturating_sub(BUSY) / in_flight.max(1);
+        let nap = LONGEST_NAP.min(spare / NAPS);
         self.0.store(nap.as_micros() as u64, Ordering::Relaxed);
     }
 
