@@ -1,6 +1,9 @@
 //! Requests to the API server, as bytes.
 
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -203,12 +206,20 @@ impl Api {
     }
 
     async fn send(&self, method: Method, path: String, body: Vec<u8>) -> Result<Body, Failure> {
-        if method != Method::GET && !self.fence.is_open() {
+        let is_write = method != Method::GET;
+        let is_fenced = || is_write && !self.fence.is_open();
+        if is_fenced() {
             return Err(Failure::Fenced);
         }
         let request = Request::builder().method(method).uri(path);
         let request = request.header(header::CONTENT_TYPE, "application/json").body(body.into());
-        let response = self.client.send(request.map_err(Failure::silence)?).await;
+        let mut sending = pin!(self.client.send(request.map_err(Failure::silence)?));
+        // It may have to wait for a connection, and the process may be frozen meanwhile.
+        let response = poll_fn(|context| match is_fenced() {
+            true => Poll::Ready(Err(Failure::Silence("this replica no longer leads".into()))),
+            false => sending.as_mut().poll(context).map(Ok),
+        });
+        let response = response.await?;
         let unanswered = |error: kube::Error| {
             let cause = anyhow::Error::from(error);
             Failure::Silence(format!("{}: {}", self.server, cause.root_cause()))
