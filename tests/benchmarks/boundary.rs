@@ -13,17 +13,17 @@ use crate::latency::parse;
 use crate::workloads::{self, NODES, job, requests};
 use crate::{RUNS, median, report};
 
-/// One resource: the pod's request, and each node's use and size.
+/// One resource: the pod's request, and each node's use and the inverse of its size.
 type Column = (f64, Vec<f64>, Vec<f64>);
 
 fn native(columns: &[Column]) -> Vec<f64> {
     let mut scores = vec![0.0; columns[0].1.len()];
     let when_full = 100.0 / columns.len() as f64;
-    for (request, used, sizes) in columns {
-        for ((score, used), size) in scores.iter_mut().zip(used).zip(sizes) {
-            let used = used + request;
-            let part = if used > *size { f64::NEG_INFINITY } else { used / size * when_full };
-            *score += if *size > 0.0 { part } else { 0.0 };
+    for (request, used, inverses) in columns {
+        for ((score, used), inverse) in scores.iter_mut().zip(used).zip(inverses) {
+            let fraction = (used + request) * inverse;
+            let part = if fraction > 1.0 { f64::NEG_INFINITY } else { fraction * when_full };
+            *score += if *inverse > 0.0 { part } else { 0.0 };
         }
     }
     scores.iter_mut().for_each(|score| *score = if *score < 0.0 { 0.0 } else { *score });
@@ -49,12 +49,12 @@ pub fn wasm_beside_native() {
         (&snapshot.nodes, snapshot.find_pod("training", "asker-1-worker-0").unwrap());
     let columns = [CPU, MEMORY, snapshot.resources.intern("nvidia.com/gpu")].map(|resource| {
         let entries = nodes.table.iter().map(|(_, node)| node);
-        let (used, sizes) = entries
+        let (used, inverses) = entries
             .map(|node| {
-                (node.requested.get(resource) as f64, node.allocatable.get(resource) as f64)
+                (node.requested.get(resource) as f64, 1.0 / node.allocatable.get(resource) as f64)
             })
             .unzip();
-        (snapshot.pods[pod].request.get(resource) as f64, used, sizes)
+        (snapshot.pods[pod].request.get(resource) as f64, used, inverses)
     });
 
     let mut entry = PluginEntry { name: "binpack".into(), ..PluginEntry::default() };
@@ -66,7 +66,7 @@ pub fn wasm_beside_native() {
         Values::Every(scores) | Values::Listed(scores) => scores,
         Values::Same(_) => panic!("the nodes differ"),
     };
-    assert_eq!(wasm()[..NODES], native(&columns));
+    assert!(wasm()[..NODES] == native(&columns), "the two give different scores");
 
     let (wasm, native) =
         (nanoseconds_per_node(wasm), nanoseconds_per_node(|| native(black_box(&columns))));

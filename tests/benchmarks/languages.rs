@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use crate::process::{self, Inputs, Run};
 use crate::workloads::{self, CHART_CONF, Format, Rule};
-use crate::{median, report};
+use crate::{RUNS, median, report};
 
 const LANGUAGES: [(&str, &str); 5] = [
     ("rust", "80%"),
@@ -20,7 +20,6 @@ const LANGUAGES: [(&str, &str); 5] = [
 pub fn scaffolds() {
     let manifests = workloads::cluster().chain(workloads::gangs(Rule::None));
     let inputs = Inputs::write("gangs", Format::Json, manifests);
-    let without = rate(&inputs.simulate(CHART_CONF));
     let conf = format!("{CHART_CONF}  - {{name: scaffold}}\n");
     for (language, target) in LANGUAGES {
         let folder = tempfile::tempdir().unwrap();
@@ -33,11 +32,15 @@ pub fn scaffolds() {
 
         let wasm = folder.path().join("plugin.wasm");
         let flag = format!("--plugin=scaffold={}", wasm.display());
-        let runs = inputs.simulate_with(&conf, &[flag.as_ref()]);
+        // In turns, since the machine's speed drifts.
+        let pair = |_| {
+            (inputs.simulate_once(CHART_CONF, &[]), inputs.simulate_once(&conf, &[flag.as_ref()]))
+        };
+        let (without, runs): (Vec<_>, Vec<_>) = (0..RUNS).map(pair).unzip();
         let measured = format!(
             "{:.0} pods/s, {:.0}% of the rate without it; {:.0} MiB; {} KB; built again in {build:.1} s; loaded in {load:.2} s",
             rate(&runs),
-            100.0 * rate(&runs) / without,
+            100.0 * rate(&runs) / rate(&without),
             process::peak_mib(&runs),
             fs::metadata(wasm).unwrap().len() / 1000,
         );

@@ -90,11 +90,7 @@ impl Inputs {
     }
 
     pub fn simulate(&self, conf: &str) -> Vec<Run> {
-        self.simulate_with(conf, &[])
-    }
-
-    pub fn simulate_with(&self, conf: &str, flags: &[&OsStr]) -> Vec<Run> {
-        (0..RUNS).map(|_| self.simulate_once(conf, flags)).collect()
+        (0..RUNS).map(|_| self.simulate_once(conf, &[])).collect()
     }
 
     pub fn simulate_once(&self, conf: &str, flags: &[&OsStr]) -> Run {
