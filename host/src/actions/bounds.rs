@@ -73,7 +73,11 @@ impl Room<'_> {
             let request = &snapshot.pods[class.pods[0]].request;
             let enough = left.wants(class.role).min(class.pods.len() as u32);
             let slots = match self {
-                Self::Unclaimed | Self::Empty | Self::WithinReach(_) => {
+                Self::WithinReach(offers) => {
+                    let reaching = offers.reaching(&class.eligible, request);
+                    self.slots(&snapshot.nodes, reaching.iter(), request, enough)
+                }
+                Self::Unclaimed | Self::Empty => {
                     self.slots(&snapshot.nodes, class.eligible.iter(), request, enough)
                 }
                 Self::Free => {

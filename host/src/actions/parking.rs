@@ -59,9 +59,8 @@ impl Scheduler {
 
     /// Files a job under what could let it go on with `action`.
     pub(super) fn sleep(&mut self, action: Action, job: JobId, mut triggers: Triggers) {
-        if !triggers.lacking.is_empty() {
-            self.join_backlog(action, job, &triggers);
-        }
+        let rank = (!triggers.lacking.is_empty()).then(|| self.rank(job));
+        rank.iter().for_each(|rank| self.join_backlog(action, job, rank.clone(), &triggers));
         let entry = &self.snapshot.jobs[job];
         // These are tried out of turn, or on other room, or their keys change as they wait.
         let is_special = entry.claims + entry.pending_best_effort > 0;
@@ -69,7 +68,7 @@ impl Scheduler {
             && triggers.room.is_some()
             && (action == Action::Allocate && !is_special && !triggers.watch.fills)
             && !self.is_broken(job)
-            && let rank = self.rank(job)
+            && let rank = rank.unwrap_or_else(|| self.rank(job))
             && let Some(need) = triggers.room.take_if(|_| !self.policy.order_drifts())
         {
             self.waitlist.room_lines.join(queue, rank, need);
@@ -77,8 +76,8 @@ impl Scheduler {
         if action.evicts() { &mut self.evictors } else { &mut self.waitlist }.sleep(job, triggers);
     }
 
-    fn join_backlog(&mut self, action: Action, job: JobId, triggers: &Triggers) {
-        let (rank, entry) = (self.rank(job), &self.snapshot.jobs[job]);
+    fn join_backlog(&mut self, action: Action, job: JobId, rank: Rank<JobId>, triggers: &Triggers) {
+        let entry = &self.snapshot.jobs[job];
         let Some(queue) = entry.queue else { return };
         // A job that also waits for something else is refused for more than its amounts.
         let is_alike = triggers.room.is_none() && !triggers.easing && !self.policy.order_drifts();

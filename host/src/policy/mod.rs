@@ -11,7 +11,8 @@ mod votes;
 use std::sync::Arc;
 
 pub use memo::{
-    Bounds, NodeCount, NodeReport, NodeScore, Ranking, ScoreSheet, Survey, Watch, device_questions,
+    Bounds, NodeCount, NodeReport, NodeScore, Ranking, ScoreSheet, VictimKind, Watch,
+    device_questions,
 };
 pub use order::SortKey;
 pub use panel::FaultRecord;

@@ -75,7 +75,7 @@ pub struct News {
     pub vacated: Vec<NodeId>,
     /// Nodes on which room is no longer kept for a pod, or a pod has given up devices.
     pub unclaimed: Vec<NodeId>,
-    /// Nodes on which a pod has changed, and stayed.
+    /// Nodes on which a pod or its PodGroup has changed, and stayed.
     pub restated: Vec<NodeId>,
     /// Nodes that a pod has joined.
     pub filled: Vec<NodeId>,

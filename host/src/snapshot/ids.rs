@@ -70,6 +70,11 @@ impl<I: From<usize> + Into<usize>, T> Table<I, T> {
         self.0.iter().map(|(index, entry)| (index.into(), entry))
     }
 
+    /// How many entries there are.
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
     /// Makes room for so many more entries, so that the table is not copied as it grows.
     pub fn reserve(&mut self, more: usize) {
         self.0.reserve_exact(more);

@@ -255,6 +255,14 @@ impl Snapshot {
         self.job_names.get(namespace, name)
     }
 
+    /// A pod's job, if that has other pods placed and cannot spare this one.
+    pub fn gang_needing(&self, pod: PodId) -> Option<JobId> {
+        let pod = &self.pods[pod];
+        pod.job.filter(|job| {
+            self.jobs[*job].counts.placed > 1 && self.jobs[*job].spare(pod.role()) == 0
+        })
+    }
+
     /// The value of a job's PriorityClass.
     pub fn job_priority(&self, job: JobId) -> i32 {
         self.priority_of(self.jobs[job].group.as_ref().map_or("", |group| &group.priority_class))
@@ -325,7 +333,9 @@ impl Snapshot {
             job.preemptable = group.as_ref().is_some_and(|group| group.meta.is_preemptable());
             (job.group, job.queue, job.minimum, job.admitted) = (group, queue, minimum, admitted);
         });
-        if !self.jobs[id].pods.is_empty() {
+        let pods = &self.jobs[id].pods;
+        self.news.restated.extend(pods.iter().filter_map(|pod| self.pods[*pod].standing.node()));
+        if !pods.is_empty() {
             self.stamps.demand = self.stamps.any;
         }
         if let Some(old_queue) = old_queue {

@@ -56,6 +56,13 @@ impl NodeSet {
         self.words.iter().map(|word| word.count_ones() as usize).sum()
     }
 
+    /// Keeps the nodes whose value is at least `least`. An empty column keeps none.
+    pub fn keep_at_least(&mut self, column: &[f64], least: f64) {
+        let (blocks, _) = column.as_chunks::<BLOCK>();
+        self.words.iter_mut().skip(blocks.len()).for_each(|word| *word = 0);
+        keep_at_least(&mut self.words, blocks, least);
+    }
+
     /// Adds the nodes of `other`.
     pub fn add(&mut self, other: &Self) {
         self.words.iter_mut().zip(&other.words).for_each(|(own, other)| *own |= other);
@@ -146,4 +153,35 @@ pub fn bits(mut word: u64) -> impl Iterator<Item = usize> {
             bit as usize
         })
     })
+}
+
+#[multiversion(targets("x86_64+avx2+bmi1+popcnt"))]
+fn keep_at_least(words: &mut [u64], blocks: &[[f64; BLOCK]], least: f64) {
+    for (word, values) in words.iter_mut().zip(blocks) {
+        if *word != 0 {
+            *word &= at_least(values, least);
+        }
+    }
+}
+
+/// One bit for each value that is at least `least`.
+#[inline(always)]
+pub fn at_least(values: &[f64; BLOCK], least: f64) -> u64 {
+    let mut word = 0;
+    for (bit, value) in values.iter().enumerate() {
+        word |= u64::from(*value >= least) << bit;
+    }
+    word
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_value_gets_its_own_bit() {
+        let values = std::array::from_fn(|index| (index % 3) as f64);
+        let expected: u64 = (0..BLOCK).filter(|index| index % 3 == 2).map(|index| 1 << index).sum();
+        assert_eq!(at_least(&values, 2.0), expected);
+    }
 }

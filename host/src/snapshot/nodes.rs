@@ -1,7 +1,6 @@
 //! The nodes, and how much of each is in use.
 
 use foldhash::{HashMap, HashSet};
-use multiversion::multiversion;
 
 use super::columns::Columns;
 use super::{
@@ -153,11 +152,7 @@ impl Nodes {
     pub fn with_room(&self, request: &Amounts) -> NodeSet {
         let mut fitting = self.present.clone();
         for (resource, value) in request.iter() {
-            let (blocks, _) = self.free_column(resource).as_chunks::<BLOCK>();
-            if blocks.is_empty() {
-                fitting.clear();
-            }
-            keep_at_least(&mut fitting.words, blocks, value as f64);
+            fitting.keep_at_least(self.free_column(resource), value as f64);
         }
         fitting
     }
@@ -271,25 +266,6 @@ impl Nodes {
     }
 }
 
-#[multiversion(targets("x86_64+avx2+bmi1+popcnt"))]
-fn keep_at_least(words: &mut [u64], blocks: &[[f64; BLOCK]], least: f64) {
-    for (word, values) in words.iter_mut().zip(blocks) {
-        if *word != 0 {
-            *word &= at_least(values, least);
-        }
-    }
-}
-
-/// One bit for each value that is at least `least`.
-#[inline(always)]
-pub fn at_least(values: &[f64; BLOCK], least: f64) -> u64 {
-    let mut word = 0;
-    for (bit, value) in values.iter().enumerate() {
-        word |= u64::from(*value >= least) << bit;
-    }
-    word
-}
-
 impl Snapshot {
     pub(super) fn apply_node(&mut self, node: Node) {
         let known = self.nodes.find(&node.meta.name);
@@ -338,17 +314,5 @@ impl Snapshot {
         let at = self.note_edit();
         (self.stamps.node_shapes, self.stamps.demand) = (at, at);
         self.topology.forget_trees();
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_value_gets_its_own_bit() {
-        let values = std::array::from_fn(|index| (index % 3) as f64);
-        let expected: u64 = (0..BLOCK).filter(|index| index % 3 == 2).map(|index| 1 << index).sum();
-        assert_eq!(at_least(&values, 2.0), expected);
     }
 }

@@ -2,7 +2,7 @@
 
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use scoria_scheduler::sandbox::Library;
+use scoria_scheduler::sandbox::{Family, Library};
 use scoria_scheduler::simulator::report::PodReport;
 
 use super::*;
@@ -50,6 +50,51 @@ fn a_running_pod_that_loses_its_protection_is_offered_at_once() {
     let urgent = workload("urgent", 1, 2).class("high").at(1).yaml(Form::PodGroup);
     let report = simulate(&[&setting[..], &[urgent.replace("minResources", "unread")]].concat());
     assert_eq!(report.bound_at(["urgent-w-0"]), [Some(530)]);
+}
+
+#[test]
+fn a_running_job_whose_group_loses_its_protection_is_offered_at_once() {
+    let old = |at, allowed: &str| {
+        let marks = format!("{}, volcano.sh/preemptable: '{allowed}'", submit_at(at));
+        group("old", &marks, "minMember: 1, priorityClassName: low")
+    };
+    let pod = Pod::new("old", 2).group("old").spec("nodeName: n1").yaml();
+    let setting = [usual_conf("preempt"), cluster(&[2]), pod, old(0, "false"), old(500, "true")];
+    let urgent = workload("urgent", 1, 2).class("high").at(1).yaml(Form::PodGroup);
+    let report = simulate(&[&setting[..], &[urgent.replace("minResources", "unread")]].concat());
+    assert_eq!(report.bound_at(["urgent-w-0"]), [Some(530)]);
+}
+
+/// How often plugins are asked about victims in a whole run.
+fn judging_calls(setting: &[String], workloads: impl Iterator<Item = Workload>) -> u64 {
+    let workloads = workloads.map(|workload| workload.yaml(Form::PodGroup));
+    let documents = Vec::from_iter(setting.iter().cloned().chain(workloads));
+    let run = in_process::finished(&documents, &Library::stock(), false, None).unwrap();
+    let plugins = run.scheduler().policy().plugins();
+    plugins.iter().map(|plugin| plugin.cost(Family::Evict).calls).sum()
+}
+
+#[test]
+fn jobs_that_differ_only_in_size_share_one_survey_for_victims() {
+    let calls = |waiting: u32| {
+        let hopeless = (1..=waiting).map(|cpu| workload(&format!("w{cpu}"), 1, cpu).at(10));
+        let workloads = hopeless.chain([workload("full", 1, 64).class("high")]);
+        judging_calls(&[usual_conf("preempt"), cluster(&[64])], workloads)
+    };
+    assert!(calls(40) < calls(2) + 10, "{} calls, against {}", calls(40), calls(2));
+}
+
+#[test]
+fn a_gang_that_cannot_go_whole_is_not_judged_again_on_each_of_its_nodes() {
+    let limit = "spec: {maxUnavailable: 1, selector: {}}";
+    let calls = |nodes: u32| {
+        let budget = object("policy/v1", "PodDisruptionBudget", "all", "", limit);
+        let setting = [conf_with("gangpreempt", "", ""), cluster(&vec![2; nodes as usize]), budget];
+        let urgent = workload("urgent", 1, 2).class("high").at(10);
+        judging_calls(&setting, [workload("wide", nodes, 2).class("low"), urgent].into_iter())
+    };
+    assert!(calls(40) > 0);
+    assert_eq!(calls(80), calls(40));
 }
 
 #[test]

@@ -292,21 +292,6 @@ fn a_job_evicts_as_soon_as_a_protected_pod_has_ended() {
 }
 
 #[test]
-fn jobs_that_differ_only_in_size_share_one_survey_for_victims() {
-    use scoria_scheduler::sandbox::{Family, Library};
-    let calls = |waiting: u32| {
-        let hopeless = (1..=waiting).map(|cpu| workload(&format!("w{cpu}"), 1, cpu).at(10));
-        let workloads = hopeless.chain([workload("full", 1, 64).class("high")]);
-        let mut documents = vec![usual_conf("preempt"), cluster(&[64])];
-        documents.extend(workloads.map(|workload| workload.yaml(Form::PodGroup)));
-        let run = crate::in_process::finished(&documents, &Library::stock(), false, None).unwrap();
-        let plugins = run.scheduler().policy().plugins();
-        plugins.iter().map(|plugin| plugin.cost(Family::Evict).calls).sum::<u64>()
-    };
-    assert!(calls(40) < calls(2) + 10, "{} calls, against {}", calls(40), calls(2));
-}
-
-#[test]
 fn askers_of_many_sizes_share_surveys_and_each_takes_only_what_it_needs() {
     // Forty sizes, from 1 to 40 cpus, are more than get a survey each. They come to half the cluster.
     let setting = [usual_conf("reclaim"), cluster(&[1640]), queue("a", ""), queue("b", "")];

@@ -70,10 +70,7 @@ impl Appraiser<'_> {
         }
         let pod = &self.snapshot.pods[offer.pod];
         let ran = pod.since.map_or(0.0, |since| now.duration_since(since).as_secs_f64());
-        let gang = pod
-            .job
-            .map(|job| &self.snapshot.jobs[job])
-            .filter(|job| job.counts.placed > 1 && job.spare(pod.role()) == 0);
+        let gang = self.snapshot.gang_needing(offer.pod).map(|job| &self.snapshot.jobs[job]);
         // The rest of a gang frees room too, for as many pods as are wanted.
         let victims = gang.map_or(1.0, |job| {
             f64::from(job.counts.placed) / f64::from(job.counts.placed.min(self.wanted))

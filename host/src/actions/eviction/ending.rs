@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use foldhash::HashSet;
 
-use super::offers::{Offer, Offers};
+use super::offers::{Offer, Offers, leeway};
 use crate::snapshot::{News, NodeId, PodId, Snapshot, Standing};
 
 #[derive(Debug, Default)]
@@ -43,7 +43,8 @@ impl Ending {
             let pods: Vec<Offer> = pods.collect();
             let sum: f64 = pods.iter().map(|own| latest_end(snapshot, own.pod)).sum();
             offers.mean_ends[node.index()] = sum / pods.len().max(1) as f64;
-            offers.set(snapshot, node, pods);
+            let offered = snapshot.total_request(pods.iter().map(|own| own.pod));
+            offers.set(&snapshot.nodes, node, &leeway(snapshot, node), pods, offered);
         }
         self.lasting = Some(lasting);
         Rc::clone(&self.offers)

@@ -6,8 +6,7 @@ use std::collections::BinaryHeap;
 use super::choice::Cost;
 use super::removal::Removal;
 use crate::actions::Scheduler;
-use crate::actions::members::Class;
-use crate::snapshot::{Amounts, NodeId, Nodes, PodId};
+use crate::snapshot::{Amounts, NodeId, NodeSet, Nodes, PodId};
 
 /// A hold evicts nobody, and a new one may come with each job that starts. So only so many nodes
 /// are priced for it at a time, and four more for each pod.
@@ -20,8 +19,8 @@ pub struct Market {
 }
 
 impl Market {
-    pub fn new(class: &Class) -> Self {
-        Self { priced: BinaryHeap::new(), unpriced: class.eligible.iter().collect() }
+    pub fn new(nodes: &NodeSet) -> Self {
+        Self { priced: BinaryHeap::new(), unpriced: nodes.iter().collect() }
     }
 
     pub fn push(&mut self, nodes: &Nodes, node: NodeId, cost: Cost) {

@@ -7,6 +7,7 @@
 mod action;
 mod admission;
 mod areas;
+mod census;
 mod choice;
 mod effort;
 mod ending;
@@ -18,6 +19,7 @@ mod prospects;
 mod protections;
 mod removal;
 mod reprieve;
+mod verdicts;
 
 pub(super) use ending::Ending;
 pub(super) use offers::Offers;
@@ -26,7 +28,7 @@ pub(super) use prospects::Prospects;
 
 use crate::ingest::conf::Action;
 use crate::sandbox::Purpose;
-use crate::snapshot::{JobId, PodId, Snapshot, Standing};
+use crate::snapshot::{JobId, PodId, QueueId, Snapshot, Standing};
 
 /// Whose pods an action may take.
 #[derive(Clone, Copy, Debug)]
@@ -57,24 +59,40 @@ impl Scope {
         (self.purpose, self.whole_gangs)
     }
 
-    /// Whether a pod is put to the plugins at all.
-    fn covers(self, snapshot: &Snapshot, asker: JobId, pod: PodId) -> bool {
-        let pod = &snapshot.pods[pod];
-        let (Standing::Placed(_), Some(job)) = (pod.standing, pod.job.filter(|job| *job != asker))
-        else {
-            return false;
-        };
-        let entry = &snapshot.jobs[job];
-        let queue = entry.queue.and_then(|queue| snapshot.queues.table[queue].object.as_ref());
-        let Some(queue) = queue else { return false };
-        let same_queue = entry.queue == snapshot.jobs[asker].queue;
-        let in_reach = match self.action {
-            Action::Preempt => same_queue,
-            Action::GangPreempt => {
-                same_queue && snapshot.job_priority(job) < snapshot.job_priority(asker)
+    /// Whether a victim is put to the plugins at all.
+    fn reaches(self, asker: Party, victim: Party) -> bool {
+        let same_queue = victim.queue == asker.queue;
+        victim.job != asker.job
+            && match self.action {
+                Action::Preempt => same_queue,
+                Action::GangPreempt => same_queue && victim.priority < asker.priority,
+                _ => !same_queue && victim.is_reclaimable,
             }
-            _ => !same_queue && queue.reclaimable,
-        };
-        in_reach && pod.preemptable && entry.preemptable
+    }
+}
+
+/// A job, with what decides whose pods it may take, and who may take its own.
+#[derive(Clone, Copy)]
+struct Party {
+    job: JobId,
+    queue: Option<QueueId>,
+    priority: i32,
+    is_reclaimable: bool,
+}
+
+impl Party {
+    fn of(snapshot: &Snapshot, job: JobId) -> Self {
+        let object = |queue: QueueId| snapshot.queues.table[queue].object.as_ref();
+        let queue = snapshot.jobs[job].queue.filter(|queue| object(*queue).is_some());
+        let is_reclaimable = queue.and_then(object).is_some_and(|queue| queue.reclaimable);
+        Self { job, queue, priority: snapshot.job_priority(job), is_reclaimable }
+    }
+
+    /// `None` for a pod that no action may take.
+    fn of_victim(snapshot: &Snapshot, pod: PodId) -> Option<Self> {
+        let pod = &snapshot.pods[pod];
+        let may_go = pod.preemptable && matches!(pod.standing, Standing::Placed(_));
+        let job = pod.job.filter(|job| may_go && snapshot.jobs[*job].preemptable)?;
+        Some(Self::of(snapshot, job)).filter(|party| party.queue.is_some())
     }
 }

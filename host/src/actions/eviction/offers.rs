@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::policy::SortKey;
 use crate::snapshot::{
-    Amounts, NodeId, Nodes, PodId, ResourceId, Snapshot, Standing, Totals, number,
+    Amounts, NodeId, NodeSet, Nodes, PodId, ResourceId, Snapshot, Standing, Totals, number,
 };
 
 /// How much a victim is worth: its job's priority, then the plugins' key. The lower goes first.
@@ -15,6 +15,17 @@ pub struct Offer {
     pub pod: PodId,
     /// Shared, since most pods have one of a few.
     pub level: Rc<Level>,
+}
+
+/// For each resource of a node, the room that is free, claimed, or held by pods that are leaving.
+pub type Leeway = Vec<(ResourceId, i128)>;
+
+pub fn leeway(snapshot: &Snapshot, node: NodeId) -> Leeway {
+    let entry = &snapshot.nodes.table[node];
+    let is_leaving = |pod: &PodId| snapshot.pods[*pod].standing == Standing::Releasing(node);
+    let leaving = snapshot.total_request(entry.pods.iter().copied().filter(is_leaving));
+    let room = |own| (own, entry.free(own) + entry.claimed.get(own) + leaving.get(own));
+    entry.allocatable.iter().map(|(resource, _)| room(resource)).collect()
 }
 
 #[derive(Clone, Debug, Default)]
@@ -37,32 +48,30 @@ pub struct Offers {
 }
 
 impl Offers {
-    /// Replaces a node's offers, and says whether more of its room can now be won than before.
+    /// Replaces a node's offers, whose requests add up to `offered`. Says whether more of its room
+    /// can now be won than before.
     pub(super) fn set(
         &mut self,
-        snapshot: &Snapshot,
+        nodes: &Nodes,
         node: NodeId,
+        leeway: &Leeway,
         mut offers: Vec<Offer>,
+        offered: Totals,
     ) -> bool {
-        self.spots.resize_with(snapshot.nodes.rows(), Spot::default);
-        offers.sort_by(|a, b| a.level.cmp(&b.level));
-        let offered = snapshot.total_request(offers.iter().map(|offer| offer.pod));
-        let (entry, mut room) = (&snapshot.nodes.table[node], offered.clone());
-        room.add(1, entry.allocatable.iter());
-        room.add(-1, entry.in_use());
-        let pods = entry.pods.iter().map(|pod| &snapshot.pods[*pod]);
-        for pod in pods.filter(|pod| pod.standing == Standing::Releasing(node)) {
-            room.add(1, pod.request.iter());
+        let mut has_grown = false;
+        for (resource, room) in leeway {
+            self.reach.resize_with(self.reach.len().max(resource.index() + 1), Vec::new);
+            let (column, reach) =
+                (&mut self.reach[resource.index()], number(room + offered.get(*resource)));
+            column.resize(nodes.rows(), 0.0);
+            has_grown |= std::mem::replace(&mut column[node.index()], reach) < reach;
         }
+        self.spots.resize_with(nodes.rows(), Spot::default);
+        offers.sort_by(|a, b| a.level.cmp(&b.level));
         self.total.add(1, offered.iter());
         let old = std::mem::replace(&mut self.spots[node.index()], Spot { offers, offered });
         self.total.add(-1, old.offered.iter());
-        entry.allocatable.iter().fold(false, |has_grown, (resource, _)| {
-            self.reach.resize(self.reach.len().max(resource.index() + 1), Vec::new());
-            let (column, reach) = (&mut self.reach[resource.index()], number(room.get(resource)));
-            column.resize(snapshot.nodes.rows(), 0.0);
-            (std::mem::replace(&mut column[node.index()], reach) < reach) | has_grown
-        })
+        has_grown
     }
 
     /// The most of a resource that could be had on a node.
@@ -74,7 +83,19 @@ impl Offers {
         }
     }
 
-    /// Whether that is enough for `request`.
+    /// Those of some nodes on which that may be enough for `request`.
+    pub fn reaching(&self, among: &NodeSet, request: &Amounts) -> NodeSet {
+        let mut nodes = among.clone();
+        for (resource, value) in request.iter() {
+            nodes.keep_at_least(
+                self.reach.get(resource.index()).map_or(&[], |own| own),
+                value as f64,
+            );
+        }
+        nodes
+    }
+
+    /// Whether it is enough for `request`.
     pub(super) fn can_reach(&self, snapshot: &Snapshot, node: NodeId, request: &Amounts) -> bool {
         request.iter().all(|(resource, value)| {
             value as f64 <= self.within_reach(&snapshot.nodes, node, resource)

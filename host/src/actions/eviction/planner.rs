@@ -51,8 +51,7 @@ impl Scheduler {
             return Ok(Plan { missing, ..Plan::default() });
         }
         sort_hardest_first(&self.snapshot, &mut classes);
-        let mut removal =
-            Removal { asker, scope, offers, units: Vec::new(), stopped_by: None, tried: 0 };
+        let mut removal = Removal::new(asker, scope, offers);
         let mut statement = Statement::default();
         let placed = match self.layout(asker, pods, &lack) {
             Ok(None) => self.make_room(&mut removal, &classes, lack, &mut statement),
@@ -101,7 +100,10 @@ impl Scheduler {
                 let node = match self.policy.best_node(&self.snapshot, pod)? {
                     Some(node) => Some(node),
                     None => {
-                        let market = market.get_or_insert_with(|| Market::new(class));
+                        let request = &self.snapshot.pods[pod].request;
+                        let open =
+                            || Market::new(&removal.offers.reaching(&class.eligible, request));
+                        let market = market.get_or_insert_with(open);
                         self.clear_cheapest(removal, market, class, pod, wanted)?
                     }
                 };
@@ -155,7 +157,10 @@ impl Scheduler {
         pod: PodId,
         wanted: u32,
     ) -> Result<Option<Cost>, Fault> {
-        let (mark, mut kept) = (removal.units.len(), Vec::new());
+        let offered = removal.offers.on(&self.snapshot, node).map(|offer| offer.pod);
+        let mut kept =
+            Vec::from_iter(offered.filter(|pod| removal.is_refused(&self.snapshot, *pod)));
+        let mark = removal.units.len();
         let mut cost = 'choosing: loop {
             let request = &self.snapshot.pods[pod].request;
             let choice = removal.appraiser(&self.snapshot, wanted).choose(node, request, &kept);

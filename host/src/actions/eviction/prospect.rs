@@ -2,20 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Scope;
-use super::offers::{Level, Offer, Offers};
-use super::protections::Protections;
+use super::offers::Offers;
+use super::verdicts::{Surveyor, Verdicts};
 use crate::actions::bounds::Room;
-use crate::policy::{Judgement, Policy, Protection, SortKey, Survey};
+use crate::policy::Protection;
 use crate::sandbox::Fault;
-use crate::snapshot::{Amounts, JobId, News, NodeId, PodId, Snapshot, Totals};
+use crate::snapshot::{Amounts, JobId, News, NodeId, Snapshot, Totals};
 
-/// A change on one node can alter what is offered on another, through a share or a gang's size.
+/// One pod's change can alter whether another is offered, through a share or a gang's size.
 /// Following that is dear, so after a change it is done this much later.
 pub const SURVEY_DELAY: SignedDuration = SignedDuration::from_mins(1);
 
@@ -44,9 +43,9 @@ struct Footing {
 }
 
 pub struct Prospect {
-    scope: Scope,
+    pub scope: Scope,
     pub offers: Rc<Offers>,
-    protections: Protections,
+    verdicts: Verdicts,
     /// The jobs that wait for more to be offered.
     pub hopefuls: BTreeMap<JobId, Hopeful>,
     /// `None` if all nodes must be surveyed.
@@ -72,11 +71,11 @@ pub struct Findings {
 
 impl Prospect {
     pub fn new(scope: Scope, now: Timestamp) -> Self {
-        let (offers, protections, hopefuls, touched, unclaimed, stale_jobs) = Default::default();
+        let (offers, verdicts, hopefuls, touched, unclaimed, stale_jobs) = Default::default();
         Self {
             scope,
             offers,
-            protections,
+            verdicts,
             hopefuls,
             footing: None,
             touched,
@@ -86,10 +85,6 @@ impl Prospect {
             next_survey: None,
             used_at: now,
         }
-    }
-
-    pub fn scope(&self) -> Scope {
-        self.scope
     }
 
     pub fn hear(&mut self, news: &News, now: Timestamp) {
@@ -114,51 +109,44 @@ impl Prospect {
         self.footing.is_none_or(|footing| footing.is_wide)
     }
 
-    /// Judges the pods on the nodes that have changed. A `thorough` survey also takes in the nodes
-    /// that a change elsewhere may have reached.
-    pub fn survey(
-        &mut self,
-        snapshot: &Arc<Snapshot>,
-        policy: &mut Policy,
-        asker: JobId,
-        thorough: bool,
-    ) -> Result<Findings, Fault> {
+    /// Takes in the nodes that have changed. A `thorough` survey also takes in those that a change
+    /// elsewhere may have reached.
+    pub fn survey(&mut self, surveyor: &mut Surveyor, thorough: bool) -> Result<Findings, Fault> {
+        let snapshot = surveyor.snapshot;
         let has_expired = |footing: &Footing| footing.until.is_some_and(|end| end <= snapshot.now);
         // After a fault there is no footing, so all is surveyed again.
         let kept =
             self.footing.take().filter(|own| !(thorough && (own.is_wide || has_expired(own))));
         let thorough = thorough || kept.is_none();
         if kept.is_none() {
-            self.protections = Protections::default();
-            self.touched.extend(snapshot.nodes.present.iter());
+            self.verdicts = Verdicts::default();
             self.stale_jobs.clear();
         } else if thorough {
             let jobs = self.stale_jobs.drain().filter_map(|job| snapshot.jobs.get(job));
             let pods = jobs.flat_map(|job| &job.pods);
             self.touched.extend(pods.filter_map(|pod| snapshot.pods[*pod].standing.node()));
         }
-        let mut nodes = Vec::from_iter(std::mem::take(&mut self.touched));
-        nodes.retain(|node| snapshot.nodes.present.contains(*node));
+        let (touched, present) = (std::mem::take(&mut self.touched), &snapshot.nodes.present);
+        let mut nodes: Vec<NodeId> = match kept {
+            Some(_) => touched.into_iter().filter(|node| present.contains(*node)).collect(),
+            None => present.iter().collect(),
+        };
+        nodes.sort_unstable();
+        let pods_seen = nodes.iter().map(|node| snapshot.nodes.table[*node].pods.len()).sum();
 
-        let on_node = |node: &NodeId| snapshot.nodes.table[*node].pods.iter().copied();
-        let mut pods = Vec::from_iter(nodes.iter().flat_map(on_node));
-        let pods_seen = pods.len();
-        // In order of id, which is their order in memory.
-        pods.sort_unstable();
-        pods.retain(|pod| self.scope.covers(snapshot, asker, *pod));
-
-        let awaited_before = policy.take_awaited();
-        let survey = policy.survey(snapshot, self.scope.terms(), asker, &pods);
-        let until = kept.and_then(|own| own.until).into_iter().chain(policy.take_awaited()).min();
-        policy.await_again(awaited_before);
+        let awaited_before = surveyor.policy.take_awaited();
+        let is_wide = self.verdicts.update(surveyor, &nodes);
+        let awaited = surveyor.policy.take_awaited();
+        let until = kept.and_then(|own| own.until).into_iter().chain(awaited).min();
+        surveyor.policy.await_again(awaited_before);
         self.next_survey.take_if(|_| thorough);
-        let survey = survey?;
-        let is_wide = survey.is_wide || kept.is_some_and(|own| own.is_wide);
+        let is_wide = is_wide? || kept.is_some_and(|own| own.is_wide);
         self.footing = Some(Footing { is_wide, until });
         self.is_current |= thorough;
         self.survey_by(until);
 
-        let mut grown = self.take_in(snapshot, nodes, &pods, &survey);
+        let (mut grown, offers) = (nodes, Rc::make_mut(&mut self.offers));
+        grown.retain(|node| self.verdicts.apply(surveyor, *node, offers));
         grown.extend(self.unclaimed.drain());
         let hopefuls = self.hopefuls.iter_mut().take_while(|_| thorough || !grown.is_empty());
         let improved = hopefuls.filter_map(|(job, hopeful)| {
@@ -181,36 +169,6 @@ impl Prospect {
         Ok(Findings { improved: improved.collect(), pods_seen })
     }
 
-    /// Replaces what is known of `nodes`, and returns those on which more can now be won.
-    fn take_in(
-        &mut self,
-        snapshot: &Snapshot,
-        mut nodes: Vec<NodeId>,
-        pods: &[PodId],
-        Survey { verdicts, kinds, .. }: &Survey,
-    ) -> Vec<NodeId> {
-        let level = |(pod, _, key): &(PodId, _, SortKey)| {
-            let job = snapshot.pods[*pod].job;
-            Rc::new((job.map_or(0, |job| snapshot.job_priority(job)), key.clone()))
-        };
-        let levels: Vec<Rc<Level>> = verdicts.iter().map(level).collect();
-        nodes.iter().for_each(|node| self.protections.forget(*node));
-        let mut by_node: HashMap<NodeId, Vec<Offer>> = HashMap::default();
-        for (&pod, &kind) in pods.iter().zip(kinds) {
-            match (&verdicts[kind].1, snapshot.pods[pod].standing.node()) {
-                (Judgement::Offered, Some(node)) => {
-                    let level = Rc::clone(&levels[kind]);
-                    by_node.entry(node).or_default().push(Offer { pod, level });
-                }
-                (Judgement::Protected(by), Some(node)) => self.protections.note(node, pod, by),
-                _ => {}
-            }
-        }
-        let offers = Rc::make_mut(&mut self.offers);
-        nodes.retain(|node| offers.set(snapshot, *node, by_node.remove(node).unwrap_or_default()));
-        nodes
-    }
-
     /// In words, why nobody has been evicted for a hopeful job.
     pub fn describe(&self, snapshot: &Snapshot, job: JobId) -> impl Iterator<Item = String> {
         let outcome = match &self.hopefuls[&job] {
@@ -222,7 +180,7 @@ impl Prospect {
             _ if self.offers.total.iter().next().is_none() => "no pod may be evicted for it".into(),
             _ => "the pods that may go would not make room for it".into(),
         };
-        let lines = [outcome].into_iter().chain(self.protections.describe(snapshot));
+        let lines = [outcome].into_iter().chain(self.verdicts.protections.describe(snapshot));
         lines.map(|line| format!("{}: {line}", self.scope.action.name()))
     }
 }

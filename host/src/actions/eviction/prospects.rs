@@ -6,10 +6,12 @@ use std::rc::Rc;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-use super::Scope;
+use super::census::Census;
 use super::effort::Effort;
 use super::offers::Offers;
 use super::prospect::{Findings, Hopeful, Prospect, SURVEY_DELAY};
+use super::verdicts::Surveyor;
+use super::{Party, Scope};
 use crate::actions::Scheduler;
 use crate::ingest::conf::Action;
 use crate::sandbox::{AskerReads, Fault};
@@ -31,6 +33,7 @@ pub struct Prospects {
     by_cohort: BTreeMap<Cohort, Prospect>,
     /// Where each job waits.
     cohorts: HashMap<JobId, Vec<Cohort>>,
+    census: Census,
     detail: AskerReads,
     /// Something has changed since hopeful jobs were last looked after.
     is_unreviewed: bool,
@@ -52,6 +55,7 @@ impl Prospects {
             *self = Self { detail: self.detail, effort: self.effort, ..Self::default() };
         }
         news.jobs.iter().for_each(|job| self.forget(*job));
+        self.census.hear(news);
         self.is_unreviewed = true;
         self.by_cohort.values_mut().for_each(|prospect| prospect.hear(news, now));
     }
@@ -192,8 +196,11 @@ impl Scheduler {
         asker: JobId,
         thorough: bool,
     ) -> Result<Findings, Fault> {
-        self.with_demand(asker, self.presumes_demand(prospect.scope(), asker), |scheduler| {
-            prospect.survey(&scheduler.snapshot, &mut scheduler.policy, asker, thorough)
+        let scope = prospect.scope;
+        self.with_demand(asker, self.presumes_demand(scope, asker), |scheduler| {
+            let Self { snapshot, policy, prospects: Prospects { census, .. }, .. } = scheduler;
+            let asker = Party::of(snapshot, asker);
+            prospect.survey(&mut Surveyor { snapshot, policy, census, scope, asker }, thorough)
         })
     }
 

@@ -91,7 +91,9 @@ impl Key {
                     let queue = job.and_then(|job| job.queue);
                     queue.map(|queue| snapshot.queues.table[queue].serial).hash(self);
                 }
-                Facet::Budgets => self.list(snapshot.budgets_of(id)),
+                Facet::Budgets => {
+                    self.list(snapshot.budgets_of(id).map(|budget| (&meta.namespace, budget)))
+                }
                 Facet::Identity => pod.serial.hash(self),
                 Facet::Requests
                 | Facet::PaddedRequests

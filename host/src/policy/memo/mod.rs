@@ -24,7 +24,7 @@ pub use devices::questions as device_questions;
 pub use ranking::{Ranking, Watch};
 pub use report::{NodeCount, NodeReport, NodeScore, ScoreSheet};
 pub use scaling::Bounds;
-pub use victims::{Survey, VictimReads};
+pub use victims::{VictimKind, VictimReads};
 
 use super::Policy;
 use super::panel::Seat;

@@ -1,14 +1,18 @@
-//! Judges many pods at once. Those that agree on all that plugins have read of victims share a verdict.
+//! Sorts victims into kinds. Those that agree on all that plugins have read of them share a verdict.
 
 use std::hash::Hash;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::key::Key;
 use crate::policy::{Judgement, Policy, SortKey};
 use crate::sandbox::{Facet, Fault, Items, PodReads, Purpose, Reads};
 use crate::snapshot::{JobId, PodId, Snapshot};
+
+/// Pods of one kind get the same answers, until [`Policy::victim_sorting`] changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct VictimKind(u64);
 
 /// All that has ever been read in answers about victims.
 #[derive(Default)]
@@ -16,52 +20,98 @@ pub struct VictimReads {
     pod: PodReads,
     /// More of their jobs than the queue, priority and minimum.
     jobs: bool,
-    /// Since the last survey began: any of the above has grown; something beyond their jobs was read.
-    has_grown: bool,
+    /// How often those have grown.
+    sorting: u32,
+    /// The part of `pod` that tells kinds apart.
+    telling: PodReads,
+    kinds: HashMap<Vec<u8>, VictimKind>,
+    last_kind: u64,
+    key: Key,
+    /// Something beyond their jobs was read since the last survey began.
     is_wide: bool,
 }
 
 impl VictimReads {
     pub fn absorb(&mut self, reads: &Reads) {
-        self.has_grown |= self.pod.absorb(&reads.pod) | (reads.other_jobs && !self.jobs);
-        self.jobs |= reads.other_jobs;
         self.is_wide |= !reads.state.is_job_local();
+        if !(self.pod.absorb(&reads.pod) | (reads.other_jobs && !self.jobs)) {
+            return;
+        }
+        self.jobs |= reads.other_jobs;
+        self.sorting += 1;
+        self.kinds.clear();
+        self.telling.clone_from(&self.pod);
+        self.telling.facets.retain(|facet| *facet != Facet::Job);
+        // Other pods' terms come and go while a pod keeps its kind.
+        if self.pod.facets.contains(&Facet::TermsSelecting) {
+            self.telling.facets.push(Facet::Identity);
+        }
     }
 
-    /// The first pod of each kind, and for each of `pods` its kind.
-    fn sort_into_kinds(&self, snapshot: &Snapshot, pods: &[PodId]) -> (Vec<PodId>, Vec<usize>) {
-        let mut reads = self.pod.clone();
-        reads.facets.retain(|facet| *facet != Facet::Job);
-        let (mut key, mut firsts) = (Key::default(), Vec::new());
-        let mut known: HashMap<Vec<u8>, usize> = HashMap::default();
-        let kinds = pods.iter().map(|&pod| {
-            key.of(snapshot, pod, &reads);
-            if let Some(id) = snapshot.pods[pod].job {
-                let (job, priority) = (&snapshot.jobs[id], snapshot.job_priority(id));
-                (job.queue, priority, job.min_member(), self.jobs.then_some(id)).hash(&mut key);
+    fn new_kind(&mut self) -> VictimKind {
+        self.last_kind += 1;
+        VictimKind(self.last_kind)
+    }
+
+    fn kind_of(&mut self, snapshot: &Snapshot, pod: PodId) -> VictimKind {
+        self.key.of(snapshot, pod, &self.telling);
+        if let Some(id) = snapshot.pods[pod].job {
+            let (job, priority) = (&snapshot.jobs[id], snapshot.job_priority(id));
+            let serial = self.jobs.then_some(job.serial);
+            (job.queue, priority, job.min_member(), serial).hash(&mut self.key);
+        }
+        self.kinds.get(&self.key.0).copied().unwrap_or_else(|| {
+            // Most are then of pods that have gone.
+            if self.kinds.len() > 2 * snapshot.pods.count() {
+                self.kinds.clear();
             }
-            known.get(&key.0).copied().unwrap_or_else(|| {
-                known.insert(key.0.clone(), firsts.len());
-                firsts.push(pod);
-                firsts.len() - 1
-            })
-        });
-        let kinds = kinds.collect();
-        (firsts, kinds)
+            let kind = self.new_kind();
+            self.kinds.insert(self.key.0.clone(), kind);
+            kind
+        })
     }
 }
 
-/// The plugins' view of many pods.
+/// The plugins' view of some pods.
 pub struct Survey {
-    /// For each kind of pod: one such pod, its judgement, and its key if it is offered.
-    pub verdicts: Vec<(PodId, Judgement, SortKey)>,
-    /// For each pod asked about, a place in `verdicts`.
-    pub kinds: Vec<usize>,
+    /// For each pod: its judgement, and its key if it is offered.
+    pub verdicts: Vec<(Judgement, SortKey)>,
     /// The answers rest on more than the pods and their jobs.
     pub is_wide: bool,
 }
 
 impl Policy {
+    /// A pod's kind as a victim.
+    pub fn victim_kind(&mut self, snapshot: &Snapshot, pod: PodId) -> VictimKind {
+        let reads = &mut self.panel.victim_reads;
+        if self.memo.remember { reads.kind_of(snapshot, pod) } else { reads.new_kind() }
+    }
+
+    /// Changes when an answer has read more of a victim than any before, so that kinds are too wide.
+    /// It settles, because there is a limit to what can be read of a pod.
+    pub fn victim_sorting(&self) -> u32 {
+        self.panel.victim_reads.sorting
+    }
+
+    /// As [`Self::judge`], for the first pod of each kind.
+    pub fn judge_kinds(
+        &mut self,
+        snapshot: &Arc<Snapshot>,
+        terms: (Purpose, bool),
+        asker: JobId,
+        pods: &[PodId],
+    ) -> Result<Vec<Judgement>, Fault> {
+        loop {
+            let (sorting, mut seen) = (self.victim_sorting(), HashSet::default());
+            let mut firsts = pods.to_vec();
+            firsts.retain(|pod| seen.insert(self.victim_kind(snapshot, *pod)));
+            let judgements = self.judge(snapshot, terms, asker, &firsts)?;
+            if sorting == self.victim_sorting() {
+                return Ok(judgements);
+            }
+        }
+    }
+
     /// As [`Self::judge`], with the order in which the offered pods should go.
     pub fn survey(
         &mut self,
@@ -70,34 +120,16 @@ impl Policy {
         asker: JobId,
         pods: &[PodId],
     ) -> Result<Survey, Fault> {
-        // A first few show most of what is read, so that all are seldom sorted twice.
-        const SAMPLE: usize = 64;
-        if pods.len() > SAMPLE * SAMPLE {
-            let sample = Vec::from_iter(pods.iter().copied().step_by(pods.len() / SAMPLE));
-            self.survey(snapshot, terms, asker, &sample)?;
+        self.panel.victim_reads.is_wide = false;
+        let judgements = self.judge(snapshot, terms, asker, pods)?;
+        let mut verdicts =
+            Vec::from_iter(judgements.into_iter().map(|own| (own, SortKey::default())));
+        let offered = pods.iter().zip(&mut verdicts).filter(|(_, own)| own.0 == Judgement::Offered);
+        let (ids, keys): (Vec<u32>, Vec<_>) = offered.map(|(pod, (_, key))| (pod.0, key)).unzip();
+        if !ids.is_empty() {
+            let given = self.sort_keys(snapshot, Items::Victims(asker), &ids);
+            keys.into_iter().zip(given).for_each(|(key, given)| *key = given);
         }
-        // This ends, because there is a limit to what can be read of a pod.
-        loop {
-            let reads = &mut self.panel.victim_reads;
-            (reads.has_grown, reads.is_wide) = (false, false);
-            let (firsts, kinds) = match self.memo.remember {
-                true => reads.sort_into_kinds(snapshot, pods),
-                false => (pods.to_vec(), (0..pods.len()).collect()),
-            };
-            let judgements = self.judge(snapshot, terms, asker, &firsts)?;
-            let judged = firsts.into_iter().zip(judgements);
-            let mut verdicts: Vec<_> =
-                judged.map(|(pod, own)| (pod, own, SortKey::default())).collect();
-            let offered = verdicts.iter_mut().filter(|(_, own, _)| *own == Judgement::Offered);
-            let (ids, keys): (Vec<u32>, Vec<_>) = offered.map(|(pod, _, key)| (pod.0, key)).unzip();
-            if !ids.is_empty() {
-                let given = self.sort_keys(snapshot, Items::Victims(asker), &ids);
-                keys.into_iter().zip(given).for_each(|(key, given)| *key = given);
-            }
-            let VictimReads { has_grown, is_wide, .. } = self.panel.victim_reads;
-            if !has_grown {
-                return Ok(Survey { verdicts, kinds, is_wide });
-            }
-        }
+        Ok(Survey { verdicts, is_wide: self.panel.victim_reads.is_wide })
     }
 }
