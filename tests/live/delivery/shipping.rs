@@ -129,8 +129,10 @@ fn a_plugin_that_is_removed_while_no_scheduler_runs_leaves_nothing() {
     replace(&cluster, &conf_map(&CONF_WITH_MINE.replace(", {name: mine}", "")));
     let is_kept = || cluster.list("ConfigMap").iter().any(|map| map.name().contains("mine"));
     assert!(is_kept());
-    let _scheduler = cluster.scheduler(&[]);
+    let scheduler = cluster.scheduler(&[]);
     wait_until("nothing of it is left", || !is_kept());
+    scheduler.wait_for_log("nothing is left of it");
+    assert_says(&cluster.push(&maintenance(), &[], 0), &["loaded"]);
 }
 
 #[test]

@@ -27,6 +27,8 @@ pub enum Request {
     Kept(Vec<String>),
     /// From the courier of this plugin, who waits for the answer.
     Errand(String, Errand, Sender<Result<(), String>>),
+    /// From the courier of this plugin, who has cleared up after it. The answer says whether it may end.
+    Retire(String, Sender<bool>),
 }
 
 pub enum Errand {
@@ -92,6 +94,14 @@ impl Desk {
         match request {
             Request::Files(files) => self.files = files,
             Request::Kept(names) => self.kept = names,
+            Request::Retire(plugin, answer) => {
+                let may_end = self.lines.get(&plugin).is_some_and(|line| line.told.is_vacant());
+                if may_end {
+                    self.lines.remove(&plugin);
+                    self.kept.retain(|name| *name != plugin);
+                }
+                _ = answer.send(may_end);
+            }
             Request::Errand(plugin, errand, answer) => {
                 if let Some(line) = self.lines.get_mut(&plugin) {
                     _ = answer.send(line.run(

@@ -25,6 +25,8 @@ use shadowing::Shadowing;
 
 /// How often a shadow's findings are published, and a failed request is made again.
 const TICK: Duration = Duration::from_secs(1);
+/// How often a standby looks whether the leader has cleared up after a plugin.
+const SLOW_TICK: Duration = Duration::from_mins(1);
 
 /// What every courier works with.
 #[derive(Clone)]
@@ -49,6 +51,13 @@ pub struct Situation {
     pub leads: bool,
     /// A version that keeps faulting, and how.
     pub faulty: Option<(Digest, String)>,
+}
+
+impl Situation {
+    /// Nothing supplies the plugin, and no conf names it.
+    pub fn is_vacant(&self) -> bool {
+        self.postings.is_empty() && self.file.is_none() && self.entries.is_empty()
+    }
 }
 
 /// The outcome of checking a version under these entries.
@@ -126,11 +135,16 @@ impl Courier {
                 );
             }
             has_failed = failure.is_some();
+            let is_idle = !has_failed && self.situation.is_vacant() && self.running.is_none();
+            if is_idle && self.saved == Record::default() && self.may_end() {
+                return tracing::info!(plugin = self.plugin, "nothing is left of it");
+            }
             let attempts = [&self.offered, &self.recalled, &self.shadow.attempt];
             let retry = attempts.into_iter().filter_map(|attempt| attempt.as_ref()?.retry_at).min();
             pause = match retry {
                 _ if has_failed || self.shadow.is_running() => TICK,
                 Some(moment) => moment.saturating_duration_since(Instant::now()).max(TICK),
+                None if is_idle => SLOW_TICK,
                 None => Duration::MAX,
             };
         }
@@ -266,6 +280,14 @@ impl Courier {
     fn remember(&mut self, version: &Version) {
         self.known.retain(|known| known.digest != version.digest);
         self.known.push(version.clone());
+    }
+
+    fn may_end(&self) -> bool {
+        let (answer, answered) = mpsc::channel();
+        drop(
+            self.supplies.engine.send(Input::Plugins(Request::Retire(self.plugin.clone(), answer))),
+        );
+        answered.recv().unwrap_or(true)
     }
 
     fn ask(&self, errand: Errand) -> Result<(), String> {
