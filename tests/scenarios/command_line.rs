@@ -34,6 +34,13 @@ fn the_example_runs_with_one_job_left_waiting() {
 }
 
 #[test]
+fn the_command_that_the_summary_suggests_is_safe_to_paste() {
+    let input = stream(&[node("n1", 1, ""), gang("j", 2, "", "")]);
+    let summary = scoria(&["simulate", "a;b c.yaml"], &[("a;b c.yaml", &input)]).success();
+    assert_mentions(&summary, &["`scoria explain default/j PATH...`, with the same conf"]);
+}
+
+#[test]
 fn the_binary_alone_gives_the_example_and_the_default_conf() {
     let example = scoria(&["simulate", "--print-example"], &[]).success();
     let conf = scoria(&["conf", "default"], &[]).success();

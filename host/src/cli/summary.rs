@@ -174,13 +174,18 @@ fn waiting(page: &mut Page, jobs: &[&JobReport], paths: &[PathBuf]) {
     the_rest(page, reasons.len(), "reason");
     let paths = match paths {
         [] => "example.yaml".into(),
-        [only] => only.display().to_string(),
+        [only] if is_one_word(&only.to_string_lossy()) => only.display().to_string(),
         _ => "PATH...".into(),
     };
     let job = full_name(reasons[0].1[0]);
     page.line(format!(
-        "`scoria explain {job} {paths}` says more about one job, and `-o json` lists them all."
+        "`scoria explain {job} {paths}`, with the same conf and plugins, says more about one job; `-o json` lists them all."
     ));
+}
+
+/// Whether a shell takes it as it is.
+fn is_one_word(text: &str) -> bool {
+    text.chars().all(|own| own.is_alphanumeric() || "/._-".contains(own))
 }
 
 fn the_rest(page: &mut Page, rows: usize, noun: &str) {
