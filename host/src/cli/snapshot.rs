@@ -70,10 +70,11 @@ pub fn run(Arguments { file, plugins: given, access, scope }: &Arguments) -> Res
 }
 
 fn check_conf(text: &str, plugins: &[(String, Vec<u8>)]) -> Result<()> {
+    let stock = Library::stock();
     let is_saved = |name: &str| plugins.iter().any(|(own, _)| own == name);
     for PluginEntry { name, .. } in Conf::parse(text)?.tiers.iter().flatten() {
         ensure!(
-            is_saved(name) || Library::stock().has(name),
+            is_saved(name) || stock.has(name),
             "the plugin {name:?} is neither a stock one nor in the cluster; --plugin {name}=FILE supplies it"
         );
     }

@@ -38,9 +38,13 @@ pub enum Failure {
     Fenced,
 }
 
+fn root_cause(error: impl Into<anyhow::Error>) -> String {
+    error.into().root_cause().to_string()
+}
+
 impl Failure {
     pub fn silence(cause: impl Into<anyhow::Error>) -> Self {
-        Self::Silence(cause.into().root_cause().to_string())
+        Self::Silence(root_cause(cause))
     }
 
     /// Reads a `Status`. A refusal under load has plain text instead.
@@ -91,6 +95,11 @@ impl Failure {
 /// The pause after this many failures in a row.
 pub fn back_off(failures: u32, longest: Duration) -> Duration {
     (Duration::from_millis(50) * (1 << failures.min(16))).min(longest)
+}
+
+/// The body of a request.
+pub fn body(object: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(object).expect("its maps have text keys")
 }
 
 /// Names an object in a request that is made for every pod. It is cheaper than a `Value`.
@@ -220,10 +229,8 @@ impl Api {
             false => sending.as_mut().poll(context).map(Ok),
         });
         let response = response.await?;
-        let unanswered = |error: kube::Error| {
-            let cause = anyhow::Error::from(error);
-            Failure::Silence(format!("{}: {}", self.server, cause.root_cause()))
-        };
+        let unanswered =
+            |error| Failure::Silence(format!("{}: {}", self.server, root_cause(error)));
         let (head, body) = response.map_err(unanswered)?.into_parts();
         if head.status.is_success() {
             return Ok(body);

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::api::Reference;
+use super::api::{Reference, body};
 use super::outbox::{Call, Purpose, Write};
 use super::sources::{Key, Names};
 use crate::ingest::objects::{Kind, Text};
@@ -102,7 +102,7 @@ impl Events {
         self.serial = self.serial.wrapping_add(1);
         let (api_version, name) =
             (kind.api_version, format!("{:.200}.{:x}", key.name, self.serial));
-        let body = Body {
+        let event = Body {
             metadata: Reference { name: &name, ..Reference::default() },
             involved_object: Reference {
                 api_version,
@@ -121,6 +121,6 @@ impl Events {
         };
         let namespace = if key.namespace.is_empty() { "default" } else { &key.namespace };
         let path = format!("/api/v1/namespaces/{namespace}/events");
-        Some(Write { purpose: Purpose::Event, call: Call::post(path, &body) })
+        Some(Write { purpose: Purpose::Event, call: Call::Post(path, body(&event)) })
     }
 }

@@ -267,10 +267,6 @@ impl Outbox {
 }
 
 impl Call {
-    pub fn post(path: String, body: &impl serde::Serialize) -> Self {
-        Self::Post(path, serde_json::to_vec(body).expect("its maps have text keys"))
-    }
-
     pub async fn make(self, api: &Api) -> Result<Bytes, Failure> {
         match self {
             Self::Get(path) => api.get(path).await,

@@ -8,6 +8,7 @@ mod expansion;
 mod gang;
 mod lifecycle;
 pub mod manifests;
+pub mod obstacles;
 pub mod plain;
 pub mod plugins;
 pub mod queues;

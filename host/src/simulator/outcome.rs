@@ -17,6 +17,7 @@ use crate::actions::{Step, Waiting};
 use crate::ingest::devices::gpus_in;
 use crate::ingest::job::Phase;
 use crate::ingest::objects::{GroupPhase, Pod, PodPhase};
+use crate::jobs::obstacles::POD_NAME_TAKEN;
 use crate::reports::Reports;
 use crate::snapshot::{JobEntry, JobId, PodId, Snapshot, Stamp};
 
@@ -166,12 +167,12 @@ fn describe_job(record: &JobRecord, clock: Clock) -> JobReport {
     let is_over = status.phase.is_final() || status.phase == Phase::Aborted;
     let clash = record.clashes.first().map(|&slot| Cause {
         step: Step::Intake.name(),
-        reason: "PodNameTaken".into(),
+        reason: POD_NAME_TAKEN.name.into(),
         message: format!(
             "its pod {} cannot be made, because another pod has that name",
             expansion.pod_name(slot)
         ),
-        advice: "Rename the Job or its task, or delete the other pod.".into(),
+        advice: POD_NAME_TAKEN.advice.into(),
         ..Cause::default()
     });
     let mut size = Size::default();

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::Ticket;
 use super::locks::Locking;
 use crate::actions::{Placement, Scheduler};
-use crate::cluster::api::Reference;
+use crate::cluster::api::{Reference, body};
 use crate::cluster::outbox::{Call, Purpose, Write};
 use crate::cluster::sources::{Key, Resource};
 use crate::ingest::objects::{HostPort, Kind, Node, Text};
@@ -162,7 +162,7 @@ impl Bind {
             metadata: BindingMeta { name, uid: &self.uid, annotations },
             target: Reference { kind: "Node", name: node, ..Reference::default() },
         };
-        let call = Call::post(pod_path(snapshot, self.ticket.pod) + "/binding", &binding);
+        let call = Call::Post(pod_path(snapshot, self.ticket.pod) + "/binding", body(&binding));
         Write { purpose: Purpose::Bind(self.ticket), call }
     }
 }

@@ -10,8 +10,9 @@ use foldhash::HashMap;
 use http::{Method, StatusCode};
 use serde_json::Value;
 
-use super::requests::{body, delete, errand, find};
+use super::requests::{delete, errand, find};
 use super::{Duty, RETRY};
+use crate::cluster::api::body;
 use crate::cluster::backlog::Backlog;
 use crate::cluster::outbox::{Call, Write};
 use crate::cluster::sources::{Key, Names, Resource};

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use http::{Method, StatusCode};
 use serde_json::{Value, json};
 
-use crate::cluster::api::{Api, Failure};
+use crate::cluster::api::{Api, Failure, body};
 use crate::cluster::outbox::Call;
 use crate::cluster::sources::{Key, Names};
 use crate::ingest::job::keys;
@@ -29,10 +29,6 @@ where
 /// A failure that the controller has found by itself.
 pub fn refusal(code: StatusCode, message: String) -> Failure {
     Failure::Answer { code, message, is_budget: false, retry_after: None }
-}
-
-pub fn body(object: &Value) -> Vec<u8> {
-    object.to_string().into()
 }
 
 /// The options that confine a deletion to one object, and with `version` to one state of it.

@@ -16,14 +16,8 @@ use crate::cluster::sources::{JOBS, Key, Presence, Topic};
 use crate::cluster::watch::pages;
 use crate::ingest::job::Phase;
 use crate::ingest::objects::Text;
+use crate::jobs::obstacles::{FAILED_WRITE, INVALID_SPEC, POD_NAME_TAKEN};
 use crate::simulator::report::{Cause, JobReport};
-
-/// The controller's reasons that the scheduler cannot know, each with its advice.
-const OBSTACLES: [(&str, &str); 3] = [
-    ("InvalidSpec", "Correct that field."),
-    ("PodNameTaken", "Rename the Job or its task, or delete the other pod."),
-    ("FailedWrite", "Lift what the API server objects to. The write is tried again."),
-];
 
 #[derive(Default, Deserialize)]
 struct Status {
@@ -53,9 +47,12 @@ pub async fn named(api: &Api, name: &str) -> Result<Vec<SeenJob>, Failure> {
     source.query += &format!("fieldSelector=metadata.name%3D{value}&");
     let read = |json: &&RawValue| SeenJob::read(json.get().as_bytes());
     match pages(api, &source, |page| jobs.extend(page.iter().map(read))).await {
-        Err(failure) if !failure.is(StatusCode::FORBIDDEN) => Err(failure),
-        _ => Ok(jobs),
+        Err(failure) if failure.is(StatusCode::FORBIDDEN) => {
+            tracing::warn!("Volcano Jobs are left out, but not their PodGroups: {failure}");
+        }
+        listed => _ = listed?,
     }
+    Ok(jobs)
 }
 
 impl SeenJob {
@@ -65,7 +62,7 @@ impl SeenJob {
             Ok(job) => queue = job.queue,
             // Whichever controller runs it has the last word.
             Err(error) if state.reason.is_empty() && state.phase == Phase::Pending => {
-                (state.reason, state.message) = (OBSTACLES[0].0.into(), error.to_string());
+                (state.reason, state.message) = (INVALID_SPEC.name.into(), error.to_string());
             }
             Err(_) => {}
         }
@@ -85,12 +82,13 @@ impl SeenJob {
         let row = &mut rows[at];
         (row.kind, row.phase) = ("Job", format_compact!("{:?}", state.phase));
         let State { phase, reason, message } = state;
-        let cause = match OBSTACLES.iter().find(|(own, _)| *own == reason) {
+        let obstacles = [INVALID_SPEC, POD_NAME_TAKEN, FAILED_WRITE];
+        let cause = match obstacles.iter().find(|own| own.name == reason) {
             _ if !phase.is_active() => {
                 row.message = Some(message).filter(|text| !text.is_empty());
                 return;
             }
-            Some((_, advice)) => Waiting::new(Step::Intake, &reason, message, *advice),
+            Some(own) => Waiting::new(Step::Intake, &reason, message, own.advice),
             None if row.group.is_empty() => Waiting::new(
                 Step::Intake,
                 "PodGroupNotFound",

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::agenda::Agenda;
 use super::feeds::{Stored, Version};
-use crate::cluster::api::{Failure, WRITE_TIME, back_off};
+use crate::cluster::api::{Failure, WRITE_TIME, back_off, body};
 use crate::cluster::outbox::{Call, Purpose, Write};
 use crate::cluster::sources::{CONFIG_MAPS, Key};
 use crate::reports::{ConfigMap, Reports, Step, Subject, next_step};
@@ -164,7 +164,7 @@ impl Publisher {
                 // Its namespace may be going, and nobody waits for its news.
                 None if reports.is_of_deleted_job(subject) => return None,
                 None => {
-                    let body = serde_json::to_vec(&map).expect("its keys are strings");
+                    let body = body(&map);
                     (Kind::NewMap(Key::new(namespace, &map.name)), Call::Post(collection, body))
                 }
             },

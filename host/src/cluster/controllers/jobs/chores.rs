@@ -4,10 +4,10 @@ use http::{Method, StatusCode};
 use jiff::Timestamp;
 
 use super::run::Run;
-use crate::cluster::api::{Api, Failure};
+use crate::cluster::api::{Api, Failure, body};
 use crate::cluster::controllers::JOBS;
 use crate::cluster::controllers::requests::{
-    NETWORK_POLICIES, Need, Outcome, SECRETS, SERVICES, body, delete, errand, refusal, remove,
+    NETWORK_POLICIES, Need, Outcome, SECRETS, SERVICES, delete, errand, refusal, remove,
 };
 use crate::cluster::outbox::Call;
 use crate::cluster::sources::{CONFIG_MAPS, Key, Resource};

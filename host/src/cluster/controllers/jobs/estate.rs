@@ -14,11 +14,11 @@ use super::keeper::Keeper;
 use super::ledger::{Ledger, STOPPED};
 use super::run::{Pods, Run};
 use super::work::{Errand, Obstacle, WATCH_LAG, Work};
-use crate::cluster::api::Failure;
+use crate::cluster::api::{Failure, body};
 use crate::cluster::change::status_of;
 use crate::cluster::controllers::JOBS;
 use crate::cluster::controllers::commands::Commands;
-use crate::cluster::controllers::requests::{body, only};
+use crate::cluster::controllers::requests::only;
 use crate::cluster::controllers::sightings::{Posting, Vitals};
 use crate::cluster::events::{Event, Events};
 use crate::cluster::outbox::Call;
@@ -26,6 +26,7 @@ use crate::cluster::sources::{Key, Resource};
 use crate::ingest::job::Phase;
 use crate::ingest::objects::{Kind, Text};
 use crate::jobs::Input;
+use crate::jobs::obstacles::POD_NAME_TAKEN;
 use crate::snapshot::Snapshot;
 
 /// A longer wait is made in parts, so that it follows the wall clock.
@@ -228,7 +229,7 @@ impl Estate {
             let message =
                 format!("its pod {name} cannot be made, because another pod has that name");
             self.work.owed.push(slot, ());
-            self.work.pause(Some(Obstacle { reason: "PodNameTaken", message }), now);
+            self.work.pause(Some(Obstacle { reason: POD_NAME_TAKEN.name, message }), now);
             return None;
         }
         let path = Resource::of(Kind::Pod).collection(&self.key.namespace);

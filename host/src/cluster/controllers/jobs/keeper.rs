@@ -14,6 +14,7 @@ use crate::ingest::job::{Job, Status};
 use crate::ingest::manifest::FieldError;
 use crate::ingest::objects::Text;
 use crate::jobs::Memory;
+use crate::jobs::obstacles::INVALID_SPEC;
 
 /// What is kept of a Job that exists.
 pub struct Keeper {
@@ -59,7 +60,8 @@ impl Keeper {
                 self.run = Some(run);
             }
             Err(error) => {
-                self.refusal = Some(Obstacle { reason: "InvalidSpec", message: error.to_string() });
+                self.refusal =
+                    Some(Obstacle { reason: INVALID_SPEC.name, message: error.to_string() });
             }
         }
     }

@@ -11,6 +11,7 @@ use super::work::{LONGEST_PAUSE, Obstacle};
 use crate::cluster::api::back_off;
 use crate::ingest::job::Phase;
 use crate::ingest::objects::Text;
+use crate::jobs::obstacles::{FAILED_WRITE, INVALID_SPEC, POD_NAME_TAKEN};
 use crate::jobs::{Counts, Memory};
 
 /// The one map in Volcano's schema that takes a controller's own entries.
@@ -168,8 +169,15 @@ impl Ledger {
 
 /// The one reason that is no warning.
 pub const STOPPED: &str = "Stopped";
-const REASONS: [&str; 7] =
-    [STOPPED, "Restarting", "Failed", "InvalidSpec", "FailedWrite", "PodNameTaken", "QueueNotOpen"];
+const REASONS: [&str; 7] = [
+    STOPPED,
+    "Restarting",
+    "Failed",
+    INVALID_SPEC.name,
+    FAILED_WRITE.name,
+    POD_NAME_TAKEN.name,
+    "QueueNotOpen",
+];
 
 fn stop_reason(phase: Phase) -> &'static str {
     match phase {

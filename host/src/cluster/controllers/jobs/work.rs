@@ -12,6 +12,7 @@ use crate::cluster::api::{Failure, back_off};
 use crate::cluster::backlog::Backlog;
 use crate::ingest::objects::Text;
 use crate::jobs::Slot;
+use crate::jobs::obstacles::{FAILED_WRITE, INVALID_SPEC};
 
 pub const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// A write that the watch has not shown after this long is made again. A list that replaces a
@@ -126,7 +127,8 @@ impl Work {
         let obstacle = match failure {
             Failure::Answer { code, message, .. } if !may_pass(code) => {
                 let is_invalid = [StatusCode::BAD_REQUEST, StatusCode::UNPROCESSABLE_ENTITY];
-                let reason = if is_invalid.contains(&code) { "InvalidSpec" } else { "FailedWrite" };
+                let reason =
+                    if is_invalid.contains(&code) { INVALID_SPEC.name } else { FAILED_WRITE.name };
                 Some(Obstacle { reason, message })
             }
             _ => None,
