@@ -142,6 +142,17 @@ fn a_failure_leaves_the_older_file_as_it_was() {
 }
 
 #[test]
+fn a_conf_that_names_an_absent_plugin_is_saved_with_a_warning() {
+    let cluster = Cluster::take();
+    cluster.create(&conf_map(CONF));
+    let (mut command, file) = (scoria(), cluster.new_path("cluster.snapshot"));
+    command.arg("snapshot").arg(&file).env("KUBECONFIG", cluster.admin_kubeconfig());
+    let output = command.output().unwrap();
+    assert!(output.status.success() && file.exists(), "{output:?}");
+    assert!(String::from_utf8(output.stderr).unwrap().contains("--plugin mine=FILE supplies it"));
+}
+
+#[test]
 fn a_context_is_chosen_by_name() {
     let cluster = Cluster::take();
     let config: Value =

@@ -29,6 +29,13 @@ fn refuses_beyond_it_with_the_amounts() {
          with 4 in use and 3 held for admitted jobs"
     );
     assert!(refusal.more_nodes_help && refusal.until_eased);
+    assert!(refusal.advice.starts_with("Wait for other jobs to end"));
+}
+
+#[test]
+fn a_job_that_an_empty_cluster_would_refuse_is_not_told_to_wait() {
+    let Vote::Reject(refusal) = vote("{}", "cpu", 12_001.0) else { panic!("the job was admitted") };
+    assert_eq!(refusal.advice, "Add nodes, or ask for less.");
 }
 
 #[test]

@@ -33,3 +33,12 @@ fn one_that_keeps_faulting_is_ended_and_holds_no_job() {
     assert!(chunks(&cluster, &careless()).is_empty());
     cluster.assert_sound();
 }
+
+#[test]
+fn a_first_version_can_be_neither_promoted_nor_rolled_back() {
+    let cluster = Cluster::take();
+    let _scheduler = start(&cluster, &[]);
+    assert_says(&cluster.plugin(&["promote", "mine"], 2), &["no shadow"]);
+    assert_says(&cluster.plugin(&["rollback", "mine"], 2), &["no earlier"]);
+    assert_eq!(next_node(&cluster), "n0");
+}
