@@ -5,11 +5,11 @@ use rand::rngs::StdRng;
 use scoria_scheduler::workloads::{random, requests, so_many_nodes};
 use serde_json::{Value, json};
 
+pub const PODS_PER_NODE: usize = 25;
 const QUEUES: usize = 500;
 
-/// Every action, and every stock plugin but `proportion`, whose place `capacity` takes.
-pub const EVERYTHING: &str = "
-actions: enqueue, allocate, preempt, reclaim, backfill
+/// Every stock plugin but `proportion`, whose place `capacity` takes.
+const EVERY_PLUGIN: &str = "
 tiers:
 - plugins: [{name: priority}, {name: gang}, {name: conformance}, {name: sla}, {name: pdb}, {name: cdp}]
 - plugins: [{name: overcommit}, {name: resourcequota}, {name: drf, enablePreemptable: false}, {name: predicates},
@@ -17,6 +17,26 @@ tiers:
             {name: resource-strategy-fit}, {name: task-topology}, {name: reserve}, {name: ascend},
             {name: deviceshare}, {name: numa-aware}, {name: defrag}, {name: network-topology-aware}]
 ";
+
+/// What the actions that evict may take.
+#[derive(Clone, Copy)]
+pub enum Evicting {
+    Pods,
+    Gangs,
+}
+
+impl Evicting {
+    pub fn actions(self) -> [&'static str; 2] {
+        match self {
+            Self::Pods => ["preempt", "reclaim"],
+            Self::Gangs => ["gangpreempt", "gangreclaim"],
+        }
+    }
+
+    pub fn with_every_plugin(self) -> String {
+        format!("actions: enqueue, allocate, {}, backfill{EVERY_PLUGIN}", self.actions().join(", "))
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Load {

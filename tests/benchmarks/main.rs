@@ -13,13 +13,15 @@ mod latency;
 mod loads;
 mod process;
 mod scale;
+mod statistics;
 mod topology;
 mod volumes;
 mod what_if;
 mod workloads;
 
-use loads::Load;
+use loads::{Evicting, Load};
 use process::Inputs;
+use statistics::median;
 use workloads::{Format, Rule};
 
 /// Each figure is the median of this many runs.
@@ -49,6 +51,10 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("scale-affinity", || scale::growth(Load::Affinity)),
     ("scale-queues", || scale::growth(Load::Queues)),
     ("scale-churn", || scale::growth(Load::Churn)),
+    ("scale-plugins", || scale::with_every_plugin(Load::Gangs, Evicting::Pods)),
+    ("scale-evict-pods", || scale::with_every_plugin(Load::Churn, Evicting::Pods)),
+    ("scale-evict-gangs", || scale::with_every_plugin(Load::Churn, Evicting::Gangs)),
+    ("scale-compare", scale::compare),
     ("report", what_if::open_a_large_report),
     // These run in this process, so they come last: a child starts with its parent's peak memory.
     ("snapshot", what_if::load_a_snapshot),
@@ -75,11 +81,6 @@ fn main() {
 
 fn report(work: &str, measured: &str, target: &str) {
     println!("| {work} | {measured} | {target} |");
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }
 
 fn rate(work: &str, inputs: &Inputs, pods: usize, target: &str) {

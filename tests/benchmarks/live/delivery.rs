@@ -5,6 +5,7 @@ use std::time::Duration;
 use scoria_scheduler::delivery::Digest;
 
 use crate::harness::*;
+use crate::statistics::median;
 use crate::workloads::{CLIENT_LIMITS, GANG_SIZE, numbered_gang, start_scoria, zoned_nodes};
 use crate::{Scale, time_binds, usage};
 
@@ -28,9 +29,8 @@ fn start(plane: &ControlPlane) -> Scheduler {
     scheduler
 }
 
-fn print_spread(what: &str, mut times: Vec<Duration>, target: &str) {
-    times.sort();
-    let (count, median, longest) = (times.len(), times[times.len() / 2], times[times.len() - 1]);
+fn print_spread(what: &str, times: Vec<Duration>, target: &str) {
+    let (count, longest, median) = (times.len(), *times.iter().max().unwrap(), median(times));
     println!("| Measure | Runs | Median | Longest | Target |\n|---|---|---|---|---|");
     println!("| {what} | {count} | {median:.1?} | {longest:.1?} | under {target} |");
 }

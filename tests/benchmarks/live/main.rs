@@ -13,6 +13,9 @@ mod jobs;
 mod loads;
 mod peers;
 mod plugins;
+#[path = "../statistics.rs"]
+mod statistics;
+mod turnover;
 mod usage;
 mod workloads;
 
@@ -21,6 +24,7 @@ use std::time::{Duration, Instant};
 
 use clap::Parser;
 use harness::{Api, Audit, ControlPlane, Manifest};
+use loads::Evicting;
 use serde_json::Value;
 
 type Benchmark = fn(&ControlPlane, Scale);
@@ -30,7 +34,10 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("jobs", jobs::throughput),
     ("one-job", jobs::latency),
     ("plugins", plugins::every_plugin),
-    ("evictions", plugins::evictions),
+    ("evictions", |plane, scale| plugins::evictions(plane, scale, Evicting::Pods)),
+    ("gang-evictions", |plane, scale| plugins::evictions(plane, scale, Evicting::Gangs)),
+    ("turnover", |plane, scale| turnover::run(plane, scale, Evicting::Pods)),
+    ("gang-turnover", |plane, scale| turnover::run(plane, scale, Evicting::Gangs)),
     ("restart", field_cases::restart),
     ("backlog", field_cases::backlog),
     ("churn", field_cases::churn),

@@ -7,6 +7,7 @@ use http::Method;
 use serde_json::Value;
 
 use crate::harness::*;
+use crate::statistics::median;
 use crate::workloads::{CLIENT_LIMITS, bindings, numbered_gang, start_scoria, worker, zoned_nodes};
 use crate::{Scale, time_binds, usage};
 
@@ -24,14 +25,9 @@ struct Figures {
     idle_cores: f64,
 }
 
-fn median(mut values: [f64; ROUNDS]) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[ROUNDS / 2]
-}
-
 impl Figures {
     fn median(all: [Self; ROUNDS]) -> Self {
-        let of = |figure: fn(Self) -> f64| median(all.map(figure));
+        let of = |figure: fn(Self) -> f64| median(all.map(figure).into());
         Self {
             rate: of(|own| own.rate),
             cpu_ms: of(|own| own.cpu_ms),
@@ -67,7 +63,7 @@ pub fn compare(plane: &ControlPlane, scale: Scale) {
         (bare, kube, ours)
     };
     let rounds: [_; ROUNDS] = std::array::from_fn(round);
-    let bare = median(rounds.map(|(bare, ..)| bare));
+    let bare = median(rounds.map(|(bare, ..)| bare).into());
     let kube = Figures::median(rounds.map(|(_, kube, _)| kube));
     let ours = Figures::median(rounds.map(|(.., ours)| ours));
 

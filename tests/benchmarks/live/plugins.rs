@@ -6,8 +6,8 @@ use std::time::Instant;
 use serde_json::Value;
 
 use crate::harness::*;
-use crate::loads::{self, EVERYTHING, Load};
-use crate::workloads::{CLIENT_LIMITS, GANG_SIZE, start_scoria, zoned_nodes};
+use crate::loads::{self, Evicting, Load};
+use crate::workloads::{GANG_SIZE, start_with_controllers, zoned_nodes};
 use crate::{Scale, time_binds, usage};
 
 /// The seconds that each plugin has taken so far.
@@ -20,19 +20,11 @@ fn seconds_by_plugin(scheduler: &Scheduler) -> BTreeMap<String, f64> {
     seconds
 }
 
-fn start(plane: &ControlPlane, conf: &str) -> Scheduler {
-    let conf = format!("--scheduler-conf={}", plane.new_file("conf.yaml", conf).display());
-    let scheduler = start_scoria(plane, &[CLIENT_LIMITS, &["--controllers", &conf]].concat());
-    scheduler.wait_until_ready();
-    usage::wait_until_quiet(&scheduler);
-    scheduler
-}
-
 /// Each workload in turn, on the same cluster, from submitting its Jobs until all is bound.
 pub fn every_plugin(plane: &ControlPlane, scale: Scale) {
     let (nodes, pods) = (scale.of(5000), scale.of(2500));
     plane.create_all(&Vec::from_iter(loads::cluster(nodes)));
-    let scheduler = start(plane, EVERYTHING);
+    let scheduler = start_with_controllers(plane, &Evicting::Pods.with_every_plugin());
     println!("{pods} pods each, on {nodes} nodes.\n");
     println!("| Workload | Pods/s | CPU per pod | Memory | µs per pod in each plugin |");
     println!("|---|---|---|---|---|");
@@ -56,21 +48,26 @@ pub fn every_plugin(plane: &ControlPlane, scale: Scale) {
     }
 }
 
-/// One queue has every node. A gang of higher priority comes to it, and then one to another queue.
-pub fn evictions(plane: &ControlPlane, scale: Scale) {
+/// One queue has every node, for jobs of one pod or gangs of ten. A gang of higher priority comes
+/// to it, and then one to another queue.
+pub fn evictions(plane: &ControlPlane, scale: Scale, evicting: Evicting) {
     let (nodes, size) = (zoned_nodes(scale.of(5000)), scale.of(GANG_SIZE));
     plane.create_all(&nodes);
     plane.create_all(&[loads::class("high", 1), object("Queue", "other").set("/spec/weight", 1)]);
-    let fill = |node: &Value| {
-        let name = format!("on-{}", node.name());
-        [group(&name, 1), pod(&name, &name, 64).set("/spec/nodeName", node.name())]
+    let members = if matches!(evicting, Evicting::Gangs) { 10 } else { 1 };
+    let fill = |nodes: &[Value]| {
+        let name = format!("from-{}", nodes[0].name());
+        let on = |node: &Value| {
+            pod(&format!("on-{}", node.name()), &name, 64).set("/spec/nodeName", node.name())
+        };
+        Vec::from_iter(nodes.iter().map(on).chain([group(&name, nodes.len())]))
     };
-    plane.create_all(&Vec::from_iter(nodes.iter().flat_map(fill)));
-    let _scheduler = start(plane, &EVERYTHING.replace("name: capacity", "name: proportion"));
+    plane.create_all(&Vec::from_iter(nodes.chunks(members).flat_map(fill)));
+    let conf = evicting.with_every_plugin().replace("name: capacity", "name: proportion");
+    let _scheduler = start_with_controllers(plane, &conf);
     let mut evicted = HashSet::new();
-    for (action, field, value) in
-        [("preempt", "/spec/priorityClassName", "high"), ("reclaim", "/spec/queue", "other")]
-    {
+    let claims = [("/spec/priorityClassName", "high"), ("/spec/queue", "other")];
+    for (action, (field, value)) in evicting.actions().into_iter().zip(claims) {
         let mut asker = gang(action, size, 64);
         let group = asker.remove(0).set(field, value);
         plane.create_all(&asker);

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::*;
+use crate::usage;
 
 pub const GANG_SIZE: usize = 100;
 
@@ -12,6 +13,15 @@ pub const CLIENT_LIMITS: &[&str] = &["--kube-api-qps=5000", "--kube-api-burst=50
 /// Starts Scoria with the chart's rights and the default conf.
 pub fn start_scoria(plane: &ControlPlane, flags: &[&str]) -> Scheduler {
     Scheduler::start(&plane.kubeconfig(Rbac::Chart), flags, &plane.new_path("scoria.log"))
+}
+
+/// The same with `--controllers` and this conf. It returns once Scoria is idle.
+pub fn start_with_controllers(plane: &ControlPlane, conf: &str) -> Scheduler {
+    let conf = format!("--scheduler-conf={}", plane.new_file("conf.yaml", conf).display());
+    let scheduler = start_scoria(plane, &[CLIENT_LIMITS, &["--controllers", &conf]].concat());
+    scheduler.wait_until_ready();
+    usage::wait_until_quiet(&scheduler);
+    scheduler
 }
 
 /// Nodes `n0`, `n1` and so on, with 64 CPUs each, in ten zones.
