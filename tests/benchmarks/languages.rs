@@ -1,9 +1,6 @@
 //! The gang benchmark with each language's scaffold added: a filter on a label, and a score of free CPU.
 
 use std::fs;
-use std::path::Path;
-use std::process::{Command, Stdio};
-use std::time::Instant;
 
 use crate::process::{self, Inputs, Run};
 use crate::workloads::{self, CHART_CONF, Format, Rule};
@@ -23,7 +20,7 @@ pub fn scaffolds() {
     let conf = format!("{CHART_CONF}  - {{name: scaffold}}\n");
     for (language, target) in LANGUAGES {
         let folder = tempfile::tempdir().unwrap();
-        let scoria = |arguments: &[&str]| seconds_of(folder.path(), arguments);
+        let scoria = |arguments: &[&str]| process::seconds_of(folder.path(), arguments);
         scoria(&["plugin", "new", "scaffold", "--lang", language]);
         scoria(&["plugin", "build", "scaffold"]);
         let build = scoria(&["plugin", "build", "scaffold", "-o", "plugin.wasm"]);
@@ -50,12 +47,4 @@ pub fn scaffolds() {
 
 fn rate(runs: &[Run]) -> f64 {
     median(runs.iter().map(|run| run.placed as f64 / run.schedule_seconds).collect())
-}
-
-fn seconds_of(folder: &Path, arguments: &[&str]) -> f64 {
-    let began = Instant::now();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_scoria"));
-    let status = command.args(arguments).current_dir(folder).stdout(Stdio::null()).status();
-    assert!(status.unwrap().success(), "scoria {arguments:?} failed");
-    began.elapsed().as_secs_f64()
 }

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{BufReader, BufWriter, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -118,4 +118,13 @@ impl Inputs {
         command.args(["simulate", "-o", "json", "--conf"]).arg(self.conf_file(conf)).arg(&self.0);
         serde_json::from_slice(&command.args(arguments).output().unwrap().stdout).unwrap()
     }
+}
+
+/// The wall time of a whole command, which must succeed.
+pub fn seconds_of(folder: &Path, arguments: &[&str]) -> f64 {
+    let began = Instant::now();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_scoria"));
+    let status = command.args(arguments).current_dir(folder).stdout(Stdio::null()).status();
+    assert!(status.unwrap().success(), "scoria {arguments:?} failed");
+    began.elapsed().as_secs_f64()
 }

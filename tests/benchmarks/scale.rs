@@ -1,8 +1,6 @@
 //! How time and memory grow with the cluster.
 
 use std::fs;
-use std::process::Command;
-use std::time::Instant;
 
 use crate::loads::{self, Evicting, Load, PODS_PER_NODE};
 use crate::process::{self, Inputs};
@@ -47,20 +45,14 @@ pub fn with_every_plugin(load: Load, evicting: Evicting) {
 pub fn compare() {
     for nodes in sizes() {
         let inputs = inputs(Load::Churn, nodes);
-        let [a, b, page] = ["a.conf", "b.conf", "html"].map(|own| inputs.0.with_extension(own));
-        fs::write(&a, DEFAULT_CONF).and_then(|()| fs::write(&b, CHART_CONF)).unwrap();
-        let time = |command: &mut Command| {
-            let (began, output) = (Instant::now(), command.output().unwrap());
-            assert!(output.status.success(), "{output:?}");
-            began.elapsed().as_secs_f64()
-        };
-        let scoria = || Command::new(env!("CARGO_BIN_EXE_scoria"));
-        let mut compare = scoria();
-        compare.arg("compare").arg(&inputs.0).arg("--conf").arg(a).arg("--conf").arg(b);
+        let (folder, input) = (tempfile::tempdir().unwrap(), inputs.0.to_str().unwrap());
+        fs::write(folder.path().join("a.conf"), DEFAULT_CONF).unwrap();
+        fs::write(folder.path().join("b.conf"), CHART_CONF).unwrap();
+        let time = |arguments: &[&str]| process::seconds_of(folder.path(), arguments);
         let measured = format!(
             "{:.2} s; {:.2} s",
-            time(compare.arg("--report").arg(page)),
-            time(scoria().args(["explain", "j0"]).arg(&inputs.0))
+            time(&["compare", input, "--conf=a.conf", "--conf=b.conf", "--report=report.html"]),
+            time(&["explain", "j0", input])
         );
         report(&format!("compare --report; explain: {nodes} nodes"), &measured, TARGET);
     }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout_at};
 
-use super::api::{Api, Failure, Fence, Permit, within};
+use super::api::{Api, Failure, Fence, Permit, body, within};
 use super::engine::Readiness;
 use super::sources::{Key, Names};
 
@@ -210,7 +210,7 @@ impl Elector {
         } else {
             (Method::PUT, self.path())
         };
-        let written = self.api.write(method, &path, lease.to_string().into());
+        let written = self.api.write(method, &path, body(&lease));
         let written = within(self.patience(), written).await?;
         self.lease = serde_json::from_slice(&written).map_err(Failure::silence)?;
         Ok(())

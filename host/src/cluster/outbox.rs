@@ -9,7 +9,7 @@ use http::{Method, StatusCode};
 use serde_json::Value;
 use tokio::runtime::Handle;
 
-use super::api::{Api, Failure, back_off};
+use super::api::{Api, Failure, back_off, body};
 use super::binder::Ticket;
 use super::controllers::Duty;
 use super::engine::Input;
@@ -285,7 +285,7 @@ async fn update(api: &Api, path: String, part: &str, edit: Edit) -> Result<Bytes
     if !edit(&mut object) {
         return Ok(Bytes::new());
     }
-    api.write(Method::PUT, &(path + part), object.to_string().into()).await
+    api.write(Method::PUT, &(path + part), body(&object)).await
 }
 
 #[cfg(test)]

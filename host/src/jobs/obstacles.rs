@@ -19,3 +19,8 @@ pub const FAILED_WRITE: Reason = Reason {
     name: "FailedWrite",
     advice: "Lift what the API server objects to. The write is tried again.",
 };
+
+/// The message that goes with [`POD_NAME_TAKEN`].
+pub fn name_taken(pod: &str) -> String {
+    format!("its pod {pod} cannot be made, because another pod has that name")
+}

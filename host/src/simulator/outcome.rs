@@ -17,7 +17,7 @@ use crate::actions::{Step, Waiting};
 use crate::ingest::devices::gpus_in;
 use crate::ingest::job::Phase;
 use crate::ingest::objects::{GroupPhase, Pod, PodPhase};
-use crate::jobs::obstacles::POD_NAME_TAKEN;
+use crate::jobs::obstacles::{POD_NAME_TAKEN, name_taken};
 use crate::reports::Reports;
 use crate::snapshot::{JobEntry, JobId, PodId, Snapshot, Stamp};
 
@@ -168,10 +168,7 @@ fn describe_job(record: &JobRecord, clock: Clock) -> JobReport {
     let clash = record.clashes.first().map(|&slot| Cause {
         step: Step::Intake.name(),
         reason: POD_NAME_TAKEN.name.into(),
-        message: format!(
-            "its pod {} cannot be made, because another pod has that name",
-            expansion.pod_name(slot)
-        ),
+        message: name_taken(&expansion.pod_name(slot)),
         advice: POD_NAME_TAKEN.advice.into(),
         ..Cause::default()
     });

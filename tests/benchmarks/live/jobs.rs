@@ -6,17 +6,14 @@ use http::Method;
 use serde_json::{Value, json};
 
 use crate::harness::*;
-use crate::workloads::{CLIENT_LIMITS, GANG_SIZE, bindings, start_scoria, zoned_nodes};
+use crate::workloads::{GANG_SIZE, bindings, start_with_controllers, zoned_nodes};
 use crate::{Scale, time_binds, usage};
 
 const LATENCY_SAMPLES: usize = 101;
 
 fn start(plane: &ControlPlane, nodes: &[Value]) -> Scheduler {
     plane.create_all(nodes);
-    let scheduler = start_scoria(plane, &[CLIENT_LIMITS, &["--controllers"]].concat());
-    scheduler.wait_until_ready();
-    usage::wait_until_quiet(&scheduler);
-    scheduler
+    start_with_controllers(plane, None)
 }
 
 /// A pod as it was sent, before the server and the scheduler added to it.

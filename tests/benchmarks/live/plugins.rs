@@ -24,7 +24,7 @@ fn seconds_by_plugin(scheduler: &Scheduler) -> BTreeMap<String, f64> {
 pub fn every_plugin(plane: &ControlPlane, scale: Scale) {
     let (nodes, pods) = (scale.of(5000), scale.of(2500));
     plane.create_all(&Vec::from_iter(loads::cluster(nodes)));
-    let scheduler = start_with_controllers(plane, &Evicting::Pods.with_every_plugin());
+    let scheduler = start_with_controllers(plane, Some(&Evicting::Pods.with_every_plugin()));
     println!("{pods} pods each, on {nodes} nodes.\n");
     println!("| Workload | Pods/s | CPU per pod | Memory | µs per pod in each plugin |");
     println!("|---|---|---|---|---|");
@@ -64,7 +64,7 @@ pub fn evictions(plane: &ControlPlane, scale: Scale, evicting: Evicting) {
     };
     plane.create_all(&Vec::from_iter(nodes.chunks(members).flat_map(fill)));
     let conf = evicting.with_every_plugin().replace("name: capacity", "name: proportion");
-    let _scheduler = start_with_controllers(plane, &conf);
+    let _scheduler = start_with_controllers(plane, Some(&conf));
     let mut evicted = HashSet::new();
     let claims = [("/spec/priorityClassName", "high"), ("/spec/queue", "other")];
     for (action, (field, value)) in evicting.actions().into_iter().zip(claims) {

@@ -48,7 +48,7 @@ pub fn run(plane: &ControlPlane, scale: Scale, evicting: Evicting) {
     let (nodes, with_gpus) = (scale.of(5000), scale.of(GPU_NODES));
     plane.create_all(&Vec::from_iter(loads::cluster(with_gpus)));
     plane.create_all(&zoned_nodes(nodes - with_gpus));
-    let scheduler = start_with_controllers(plane, &evicting.with_every_plugin());
+    let scheduler = start_with_controllers(plane, Some(&evicting.with_every_plugin()));
     let pods = with_gpus * PODS_PER_NODE;
     let jobs = Vec::from_iter(loads::jobs(Load::Churn, pods));
     let run_for: HashMap<_, _> =

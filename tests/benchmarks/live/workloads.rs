@@ -15,10 +15,12 @@ pub fn start_scoria(plane: &ControlPlane, flags: &[&str]) -> Scheduler {
     Scheduler::start(&plane.kubeconfig(Rbac::Chart), flags, &plane.new_path("scoria.log"))
 }
 
-/// The same with `--controllers` and this conf. It returns once Scoria is idle.
-pub fn start_with_controllers(plane: &ControlPlane, conf: &str) -> Scheduler {
-    let conf = format!("--scheduler-conf={}", plane.new_file("conf.yaml", conf).display());
-    let scheduler = start_scoria(plane, &[CLIENT_LIMITS, &["--controllers", &conf]].concat());
+/// The same with `--controllers`, and perhaps another conf. It returns once Scoria is idle.
+pub fn start_with_controllers(plane: &ControlPlane, conf: Option<&str>) -> Scheduler {
+    let conf = conf
+        .map(|text| format!("--scheduler-conf={}", plane.new_file("conf.yaml", text).display()));
+    let flags = [CLIENT_LIMITS, &["--controllers"], conf.as_deref().as_slice()].concat();
+    let scheduler = start_scoria(plane, &flags);
     scheduler.wait_until_ready();
     usage::wait_until_quiet(&scheduler);
     scheduler

@@ -49,30 +49,28 @@ impl Verdicts {
     /// Has those pods on `nodes` judged that are new, or whose jobs have changed. Says whether an
     /// answer rests on more than a pod and its job.
     pub fn update(&mut self, surveyor: &mut Surveyor, nodes: &[NodeId]) -> Result<bool, Fault> {
-        let (snapshot, mut is_wide) = (surveyor.snapshot, false);
         // Most are then of pods that have gone.
-        if self.by_kind.len() > 2 * snapshot.pods.count() {
+        if self.by_kind.len() > 2 * surveyor.snapshot.pods.count() {
             self.by_kind.clear();
         }
-        let mut stride = if nodes.len() > SAMPLE * SAMPLE { nodes.len() / SAMPLE } else { 1 };
+        let mut is_wide = false;
+        if nodes.len() > SAMPLE * SAMPLE {
+            let sample = Vec::from_iter(nodes.iter().copied().step_by(nodes.len() / SAMPLE));
+            is_wide = self.update(surveyor, &sample)?;
+        }
         loop {
             let sorting = surveyor.policy.victim_sorting();
-            is_wide |= self.judge(surveyor, nodes.iter().copied().step_by(stride))?;
-            if sorting == surveyor.policy.victim_sorting() && std::mem::replace(&mut stride, 1) == 1
-            {
+            is_wide |= self.judge(surveyor, nodes)?;
+            if sorting == surveyor.policy.victim_sorting() {
                 return Ok(is_wide);
             }
         }
     }
 
-    fn judge(
-        &mut self,
-        surveyor: &mut Surveyor,
-        nodes: impl Iterator<Item = NodeId>,
-    ) -> Result<bool, Fault> {
+    fn judge(&mut self, surveyor: &mut Surveyor, nodes: &[NodeId]) -> Result<bool, Fault> {
         let snapshot = surveyor.snapshot;
         let (mut seen, mut pods, mut kinds) = (HashSet::default(), Vec::new(), Vec::new());
-        for node in nodes {
+        for &node in nodes {
             for Resident { pod, party, kind, .. } in surveyor.residents(node) {
                 let given = self.by_kind.get(kind).map(|(stamp, _)| *stamp);
                 if given < Some(snapshot.jobs[party.job].revision) && seen.insert(*kind) {

@@ -14,7 +14,7 @@ use bytes::Bytes;
 use http::StatusCode;
 use serde_json::{Value, json};
 
-use super::api::Failure;
+use super::api::{Failure, body};
 use super::events::Events;
 use super::outbox::{Call, Purpose, Write};
 use super::sources::{Key, Resource};
@@ -189,11 +189,11 @@ impl Evictor {
 
 fn ask_access() -> Call {
     let access = json!({"verb": "create", "resource": "pods", "subresource": "eviction"});
-    let body = json!({
+    let review = json!({
         "apiVersion": "authorization.k8s.io/v1",
         "kind": "SelfSubjectAccessReview",
         "spec": {"resourceAttributes": access},
     });
     let path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
-    Call::Post(path.into(), body.to_string().into())
+    Call::Post(path.into(), body(&review))
 }

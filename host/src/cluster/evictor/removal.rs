@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{Errand, LONGEST_REST, Target};
 use crate::actions::{Eviction, Scheduler};
-use crate::cluster::api::{Failure, back_off};
+use crate::cluster::api::{Failure, back_off, body};
 use crate::cluster::events::{Event, Events};
 use crate::cluster::outbox::{Call, Write};
 use crate::cluster::sources::Key;
@@ -93,15 +93,15 @@ impl Removal {
         let options =
             json!({"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": {"uid": uid}});
         if may_evict {
-            let body = json!({
+            let eviction = json!({
                 "apiVersion": "policy/v1",
                 "kind": "Eviction",
                 "metadata": {"name": key.name, "namespace": key.namespace},
                 "deleteOptions": options,
             });
-            Errand::Remove(self).by(Call::Post(path + "/eviction", body.to_string().into()))
+            Errand::Remove(self).by(Call::Post(path + "/eviction", body(&eviction)))
         } else if self.is_marked {
-            Errand::Remove(self).by(Call::Delete(path, options.to_string().into()))
+            Errand::Remove(self).by(Call::Delete(path, body(&options)))
         } else {
             let message = &self.plan.message;
             let mark = Condition::new("DisruptionTarget", "True", "PreemptionByScheduler", message);

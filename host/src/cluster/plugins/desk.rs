@@ -27,8 +27,6 @@ pub enum Request {
     Kept(Vec<String>),
     /// From the courier of this plugin, who waits for the answer.
     Errand(String, Errand, Sender<Result<(), String>>),
-    /// From the courier of this plugin, who has cleared up after it. The answer says whether it may end.
-    Retire(String, Sender<bool>),
 }
 
 pub enum Errand {
@@ -38,6 +36,8 @@ pub enum Errand {
     Shadow(Option<(Compiled, Noticeboard)>),
     /// All that can be loaded has been.
     Settled { is_rejected: bool },
+    /// Nothing is left of the plugin. Unless this is refused, the courier ends.
+    Retire,
 }
 
 /// One plugin's courier, and what is known of its work.
@@ -94,24 +94,15 @@ impl Desk {
         match request {
             Request::Files(files) => self.files = files,
             Request::Kept(names) => self.kept = names,
-            Request::Retire(plugin, answer) => {
-                let may_end = self.lines.get(&plugin).is_some_and(|line| line.told.is_vacant());
-                if may_end {
+            Request::Errand(plugin, errand, answer) => {
+                let Some(line) = self.lines.get_mut(&plugin) else { return };
+                let retires = matches!(errand, Errand::Retire);
+                let outcome = line.run(&plugin, errand, &self.supplies.library, confs, scheduler);
+                if retires && outcome.is_ok() {
                     self.lines.remove(&plugin);
                     self.kept.retain(|name| *name != plugin);
                 }
-                _ = answer.send(may_end);
-            }
-            Request::Errand(plugin, errand, answer) => {
-                if let Some(line) = self.lines.get_mut(&plugin) {
-                    _ = answer.send(line.run(
-                        &plugin,
-                        errand,
-                        &self.supplies.library,
-                        confs,
-                        scheduler,
-                    ));
-                }
+                _ = answer.send(outcome);
             }
         }
     }
@@ -237,6 +228,8 @@ impl Line {
                 }
             }
             Errand::Settled { is_rejected } => self.is_rejected = Some(is_rejected),
+            Errand::Retire if self.told.is_vacant() => {}
+            Errand::Retire => return Err("it is wanted again".into()),
         }
         Ok(())
     }

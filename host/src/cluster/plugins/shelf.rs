@@ -15,7 +15,7 @@ use tokio::runtime::Handle;
 
 use super::head::{FORMAT, Head, LABEL, bytes, check_format, text};
 use super::record::Record;
-use crate::cluster::api::{Api, Failure};
+use crate::cluster::api::{Api, Failure, body};
 use crate::delivery::{Digest, MOST_CHUNKS, pack, unpack};
 
 const CHUNK_LABEL: &str = "scoria.sh/chunk-of";
@@ -72,10 +72,9 @@ impl Shelf {
         &self,
         method: Method,
         path: &str,
-        body: &impl serde::Serialize,
+        object: &impl serde::Serialize,
     ) -> Result<bytes::Bytes, Failure> {
-        let body = serde_json::to_vec(body).map_err(Failure::silence)?;
-        self.io.block_on(self.api.write(method, &self.path(path), body))
+        self.io.block_on(self.api.write(method, &self.path(path), body(object)))
     }
 
     /// Creates an object that has never been read. Updates one that has, unless it has changed since.

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::CLAIM;
-use crate::cluster::api::Failure;
+use crate::cluster::api::{Failure, body};
 use crate::cluster::mirror::Mirror;
 use crate::cluster::outbox::{Call, Purpose, Write};
 use crate::cluster::sources::{Key, Resource};
@@ -81,7 +81,7 @@ impl Selections {
             {
                 document.is_spent = true;
                 claim["metadata"]["annotations"][SELECTED_NODE] = node.as_str().into();
-                let call = Call::Put(Resource::of(CLAIM).path(&key), claim.to_string().into());
+                let call = Call::Put(Resource::of(CLAIM).path(&key), body(&claim));
                 return Some(Write { purpose: Purpose::SelectNode(key), call });
             }
         }

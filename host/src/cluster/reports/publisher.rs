@@ -150,7 +150,7 @@ impl Publisher {
     fn call_for(&mut self, reports: &Reports, subject: &Subject) -> Option<(Kind, Call)> {
         let namespace = subject.namespace();
         if self.homeless.remove(subject) {
-            let body = json!({"metadata": {"name": namespace}}).to_string().into();
+            let body = body(&json!({"metadata": {"name": namespace}}));
             return Some((Kind::NewNamespace, Call::Post("/api/v1/namespaces".into(), body)));
         }
         let parts = self.parts(subject);
@@ -172,7 +172,7 @@ impl Publisher {
                 let held = version(index).filter(|version| version.deletion_timestamp.is_none())?;
                 let preconditions =
                     json!({"uid": held.uid, "resourceVersion": held.resource_version});
-                let body = json!({"preconditions": preconditions}).to_string().into();
+                let body = body(&json!({"preconditions": preconditions}));
                 (Kind::Change, Call::Delete(path(index), body))
             }
         })
@@ -216,5 +216,5 @@ fn update(map: &ConfigMap, version: &Version) -> Vec<u8> {
     let mut metadata = json!(version);
     metadata["name"] = json!(map.name);
     (metadata["labels"], metadata["annotations"]) = (json!(map.labels), json!(map.annotations));
-    json!({"metadata": metadata, "data": map.data}).to_string().into()
+    body(&json!({"metadata": metadata, "data": map.data}))
 }

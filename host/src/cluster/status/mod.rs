@@ -16,7 +16,7 @@ use serde_json::Value;
 pub use causes::{causes_of, lone_pod_cause};
 pub use condition::Condition;
 
-use super::api::Failure;
+use super::api::{Failure, body};
 use super::events::{Event, Events};
 use super::mirror::{Document, Mirror};
 use super::outbox::{Call, Purpose, Write};
@@ -261,10 +261,7 @@ fn update(
     let mut status = object["status"].as_object().cloned().unwrap_or_default();
     edit(&mut status);
     object["status"] = status.into();
-    Some(Write {
-        purpose: Purpose::Status(purpose),
-        call: Call::Put(path, object.to_string().into()),
-    })
+    Some(Write { purpose: Purpose::Status(purpose), call: Call::Put(path, body(&object)) })
 }
 
 /// Makes a document fit for the next write, unless the watch already has.

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{StatusWrite, update};
-use crate::cluster::api::Failure;
+use crate::cluster::api::{Failure, body};
 use crate::cluster::backlog::Backlog;
 use crate::cluster::change::status_of;
 use crate::cluster::mirror::Mirror;
@@ -112,7 +112,7 @@ impl Queues {
             "metadata": {"name": key.name},
             "spec": {"weight": 1, "reclaimable": key.name != ROOT},
         });
-        let call = Call::Post(resource.collection(""), queue.to_string().into());
+        let call = Call::Post(resource.collection(""), body(&queue));
         Some(Write { purpose: Purpose::Status(StatusWrite::NewQueue(key)), call })
     }
 

@@ -26,7 +26,7 @@ use crate::cluster::sources::{Key, Resource};
 use crate::ingest::job::Phase;
 use crate::ingest::objects::{Kind, Text};
 use crate::jobs::Input;
-use crate::jobs::obstacles::POD_NAME_TAKEN;
+use crate::jobs::obstacles::{POD_NAME_TAKEN, name_taken};
 use crate::snapshot::Snapshot;
 
 /// A longer wait is made in parts, so that it follows the wall clock.
@@ -226,8 +226,7 @@ impl Estate {
         let (slot, ()) = self.work.owed.pop()?;
         let name = self.run()?.lifecycle.expansion().pod_name(slot);
         if snapshot.find_pod(&self.key.namespace, &name).is_some() {
-            let message =
-                format!("its pod {name} cannot be made, because another pod has that name");
+            let message = name_taken(&name);
             self.work.owed.push(slot, ());
             self.work.pause(Some(Obstacle { reason: POD_NAME_TAKEN.name, message }), now);
             return None;

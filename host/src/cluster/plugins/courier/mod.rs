@@ -136,7 +136,7 @@ impl Courier {
             }
             has_failed = failure.is_some();
             let is_idle = !has_failed && self.situation.is_vacant() && self.running.is_none();
-            if is_idle && self.saved == Record::default() && self.may_end() {
+            if is_idle && self.saved == Record::default() && self.ask(Errand::Retire).is_ok() {
                 return tracing::info!(plugin = self.plugin, "nothing is left of it");
             }
             let attempts = [&self.offered, &self.recalled, &self.shadow.attempt];
@@ -280,14 +280,6 @@ impl Courier {
     fn remember(&mut self, version: &Version) {
         self.known.retain(|known| known.digest != version.digest);
         self.known.push(version.clone());
-    }
-
-    fn may_end(&self) -> bool {
-        let (answer, answered) = mpsc::channel();
-        drop(
-            self.supplies.engine.send(Input::Plugins(Request::Retire(self.plugin.clone(), answer))),
-        );
-        answered.recv().unwrap_or(true)
     }
 
     fn ask(&self, errand: Errand) -> Result<(), String> {
