@@ -37,7 +37,7 @@ fn main() -> Result<()> {
         println!("cargo::rerun-if-changed={}", workspace.join(input).display());
     }
     // Beside the profile's folder, so that debug, release and clippy builds share the guests.
-    let guests = out.ancestors().nth(4).ok_or("OUT_DIR is not in a target folder")?.join("guests");
+    let guests = out.ancestors().nth(5).ok_or("OUT_DIR is not in a target folder")?.join("guests");
     let names = stock_names(&workspace)?;
     ensure_guest_target()?;
     build_components(&workspace, &guests, &names)?;

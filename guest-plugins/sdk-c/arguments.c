@@ -38,7 +38,7 @@ static const char *unquote(const char *at) {
     if (*at != '\\') {
       *end++ = *at;
     } else if (*++at == 'u') {
-      *end++ = (char)strtol((char[]){at[3], at[4], '\0'}, NULL, 16);
+      *end++ = (char)strtol((char[]){at[3], at[4], '\0'}, nullptr, 16);
       at += 4;
     } else {
       const char *escape = strchr(ESCAPES, *at);
@@ -64,7 +64,7 @@ void scoria_open_arguments(const char *json) {
   }
 }
 
-const char *scoria_close_arguments(void) {
+const char *scoria_close_arguments() {
   // A misspelt argument is the likelier cause of a missing one, so it is reported first.
   for (const argument *given = arguments; given; given = given->next) {
     if (!given->asked_for) {
@@ -82,17 +82,17 @@ static const char *find(const char *name, bool required, const char *starts, con
   }
   if (!given) {
     problem = required ? scoria_format("missing argument `%s`", name) : problem;
-    return NULL;
+    return nullptr;
   }
   given->asked_for = true;
   if (starts && !strchr(starts, *given->json)) {
     problem = scoria_format("argument `%s`: expected %s, not %s", name, type, given->json);
-    return NULL;
+    return nullptr;
   }
   return given->json;
 }
 
-// After a problem the conf is refused, but the plugin's code runs on and must not meet NULL.
+// After a problem the conf is refused, but the plugin's code runs on and must not meet nullptr.
 const char *scoria_text_argument(const char *name, const char *fallback) {
   const char *json = find(name, !fallback, "\"", "a string");
   return json ? unquote(json) : fallback ? fallback : "";
@@ -100,7 +100,7 @@ const char *scoria_text_argument(const char *name, const char *fallback) {
 
 double scoria_number_argument(const char *name, double fallback) {
   const char *json = find(name, isnan(fallback), "-0123456789", "a number");
-  return json ? strtod(json, NULL) : fallback;
+  return json ? strtod(json, nullptr) : fallback;
 }
 
 bool scoria_flag_argument(const char *name, bool fallback) {
@@ -109,6 +109,6 @@ bool scoria_flag_argument(const char *name, bool fallback) {
 }
 
 const char *scoria_json_argument(const char *name, const char *fallback) {
-  const char *json = find(name, !fallback, NULL, NULL);
+  const char *json = find(name, !fallback, nullptr, nullptr);
   return json ? json : fallback ? fallback : "null";
 }

@@ -8,4 +8,4 @@
 #include "wit.c" // NOLINT(bugprone-suspicious-include)
 
 // The build adds the component's type itself.
-void __component_type_object_force_link_wit(void) {}
+void __component_type_object_force_link_wit() {}

@@ -23,15 +23,15 @@ static bool saw_other_nodes;
 scoria_arena *scoria_current_arena = call_arenas;
 uint64_t scoria_serial;
 
-void scoria_begin_call(void) {
+void scoria_begin_call() {
   scoria_current_arena = &call_arenas[++scoria_serial % 2];
   scoria_clear_arena(scoria_current_arena);
   saw_other_nodes = false;
 }
 
-void scoria_depend_on_other_nodes(void) { saw_other_nodes = true; }
+void scoria_depend_on_other_nodes() { saw_other_nodes = true; }
 
-scoria_plugin_types_reach_t scoria_reach(void) {
+scoria_plugin_types_reach_t scoria_reach() {
   return (scoria_plugin_types_reach_t){.tag = saw_other_nodes ? SCORIA_PLUGIN_TYPES_REACH_EVERYWHERE
                                                               : SCORIA_PLUGIN_TYPES_REACH_LOCAL,
                                        .val.local = 0};
@@ -68,24 +68,22 @@ void *scoria_allocate(size_t bytes) {
   return memory;
 }
 
-__attribute__((export_name("cabi_realloc"))) void *cabi_realloc(void *, size_t, size_t, size_t);
-void *cabi_realloc(void *old, size_t old_size, size_t align, size_t size) {
-  (void)align;
+[[clang::export_name("cabi_realloc")]] void *cabi_realloc(void *, size_t, size_t, size_t);
+void *cabi_realloc(void *old, size_t old_size, size_t, size_t size) {
   void *memory = scoria_allocate(size);
   return old_size ? memcpy(memory, old, old_size < size ? old_size : size) : memory;
 }
 
 // The WASI adapter keeps its stack and its state for good.
-__attribute__((export_name("cabi_realloc_adapter"))) static void *
-allocate_for_adapter(void *old, size_t old_size, size_t align, size_t size) {
-  (void)old_size, (void)align;
+[[clang::export_name("cabi_realloc_adapter")]] static void *
+allocate_for_adapter(void *old, size_t, size_t, size_t size) {
   return realloc(old, size);
 }
 
 const char *scoria_format(const char *format, ...) {
   va_list values;
   va_start(values, format);
-  size_t length = (size_t)vsnprintf(NULL, 0, format, values);
+  size_t length = (size_t)vsnprintf(nullptr, 0, format, values);
   va_end(values);
   char *text = scoria_allocate(length);
   va_start(values, format);

@@ -21,7 +21,7 @@ static wit_string_t copy(const char *text) {
 }
 
 static wit_list_string_t list_of(const char *const *texts) {
-  wit_list_string_t list = {NULL, 0};
+  wit_list_string_t list = {nullptr, 0};
   while (texts && texts[list.len]) {
     list.len++;
   }
@@ -38,7 +38,7 @@ bool exports_scoria_plugin_lifecycle_configure(exports_scoria_plugin_lifecycle_s
   static scoria_arena lasting;
   scoria_begin_call();
   scoria_current_arena = &lasting;
-  setvbuf(stdout, NULL, _IOLBF, 0);
+  setvbuf(stdout, nullptr, _IOLBF, 0);
   setup.hierarchy = settings->hierarchy;
   scoria_open_arguments(scoria_lift(settings->arguments));
   if (scoria_configure) {
@@ -48,7 +48,7 @@ bool exports_scoria_plugin_lifecycle_configure(exports_scoria_plugin_lifecycle_s
   *error = scoria_lower(problem ? problem : setup.error);
   said->name = scoria_lower(setup.name);
   said->version = scoria_lower(setup.version);
-  said->notes = list_of((const char *[]){setup.note, NULL});
+  said->notes = list_of((const char *[]){setup.note, nullptr});
   return !problem && !setup.error;
 }
 
@@ -74,30 +74,35 @@ static void add_key(packed_keys *keys, scoria_key key) {
   }                                                                                                \
   return true
 
-bool exports_scoria_plugin_order_queue_keys(wit_list_queue_id_t *queues, packed_keys *keys) {
+bool exports_scoria_plugin_order_queue_keys(exports_scoria_plugin_order_list_queue_id_t *queues,
+                                            packed_keys *keys) {
   ANSWER_KEYS(scoria_queue_key, queues, (scoria_queue){queues->ptr[at]});
 }
 
-bool exports_scoria_plugin_order_job_keys(wit_list_job_id_t *jobs, packed_keys *keys) {
+bool exports_scoria_plugin_order_job_keys(exports_scoria_plugin_order_list_job_id_t *jobs,
+                                          packed_keys *keys) {
   ANSWER_KEYS(scoria_job_key, jobs, (scoria_job){jobs->ptr[at]});
 }
 
-bool exports_scoria_plugin_order_task_keys(wit_list_pod_id_t *pods, packed_keys *keys) {
+bool exports_scoria_plugin_order_task_keys(exports_scoria_plugin_order_list_pod_id_t *pods,
+                                           packed_keys *keys) {
   ANSWER_KEYS(scoria_task_key, pods, (scoria_pod){pods->ptr[at]});
 }
 
-bool exports_scoria_plugin_order_victim_keys(uint32_t asker, wit_list_pod_id_t *pods,
+bool exports_scoria_plugin_order_victim_keys(uint32_t asker,
+                                             exports_scoria_plugin_order_list_pod_id_t *pods,
                                              packed_keys *keys) {
   ANSWER_KEYS(scoria_victim_key, pods, (scoria_job){asker}, (scoria_pod){pods->ptr[at]});
 }
 
-bool exports_scoria_plugin_order_queues_moved_by(uint32_t queue, wit_list_queue_id_t *ids) {
+bool exports_scoria_plugin_order_queues_moved_by(uint32_t queue,
+                                                 exports_scoria_plugin_order_list_queue_id_t *ids) {
   scoria_begin_call();
   if (!scoria_queues_moved_by) {
     return false;
   }
   scoria_queues moved = scoria_queues_moved_by((scoria_queue){queue});
-  *ids = (wit_list_queue_id_t){(uint32_t *)moved.items, moved.count};
+  *ids = (exports_scoria_plugin_order_list_queue_id_t){(uint32_t *)moved.items, moved.count};
   return true;
 }
 
@@ -113,7 +118,7 @@ scoria_vote scoria_reject(const char *reason, const char *message, const char *a
   if (hook) {                                                                                      \
     *answer = hook(__VA_ARGS__);                                                                   \
   }                                                                                                \
-  return (hook) != NULL
+  return (hook) != nullptr
 
 bool exports_scoria_plugin_admit_valid(uint32_t job, scoria_vote *answer) {
   ANSWER_IF_DEFINED(scoria_valid, (scoria_job){job});
@@ -149,7 +154,7 @@ void exports_scoria_plugin_gang_shortfall(uint32_t job, exports_scoria_plugin_ga
 
 void exports_scoria_plugin_filter_checks(wit_list_string_t *names) {
   scoria_begin_call();
-  *names = list_of((const char *[]){"filter", NULL});
+  *names = list_of((const char *[]){"filter", nullptr});
 }
 
 static uint8_t code(scoria_verdict verdict, exports_scoria_plugin_filter_list_reason_t *reasons) {
@@ -168,9 +173,9 @@ static uint8_t code(scoria_verdict verdict, exports_scoria_plugin_filter_list_re
   return (uint8_t)reasons->len;
 }
 
-void exports_scoria_plugin_filter_run_check(uint32_t check, uint32_t pod, wit_list_node_id_t *nodes,
+void exports_scoria_plugin_filter_run_check(uint32_t, uint32_t pod,
+                                            exports_scoria_plugin_filter_list_node_id_t *nodes,
                                             exports_scoria_plugin_filter_answer_t *answer) {
-  (void)check;
   scoria_begin_call();
   uint8_t *codes = scoria_allocate(nodes->len);
   answer->reasons.ptr = scoria_allocate(UINT8_MAX * sizeof *answer->reasons.ptr);
@@ -191,9 +196,9 @@ void exports_scoria_plugin_score_terms(exports_scoria_plugin_score_list_term_t *
   *terms = (exports_scoria_plugin_score_list_term_t){&term, 1};
 }
 
-void exports_scoria_plugin_score_run_term(uint32_t term, uint32_t pod, wit_list_node_id_t *nodes,
+void exports_scoria_plugin_score_run_term(uint32_t, uint32_t pod,
+                                          exports_scoria_plugin_score_list_node_id_t *nodes,
                                           exports_scoria_plugin_score_answer_t *answer) {
-  (void)term;
   scoria_begin_call();
   double *values = scoria_allocate(nodes->len * sizeof *values);
   for (size_t at = 0; at < nodes->len; at++) {
@@ -216,7 +221,7 @@ bool exports_scoria_plugin_evict_offers(exports_scoria_plugin_evict_purpose_t pu
 
 void exports_scoria_plugin_evict_judge(exports_scoria_plugin_evict_purpose_t purpose,
                                        bool whole_gangs, uint32_t asker,
-                                       wit_list_pod_id_t *candidates,
+                                       exports_scoria_plugin_evict_list_pod_id_t *candidates,
                                        exports_scoria_plugin_evict_list_stance_t *stances) {
   scoria_begin_call();
   scoria_eviction eviction = {
@@ -229,7 +234,9 @@ void exports_scoria_plugin_evict_judge(exports_scoria_plugin_evict_purpose_t pur
   }
 }
 
-static double time_or_nan(wit_option_time_t time) { return time.is_some ? time.val : NAN; }
+static double time_or_nan(exports_scoria_plugin_hold_option_time_t time) {
+  return time.is_some ? time.val : NAN;
+}
 
 exports_scoria_plugin_hold_claim_t
 exports_scoria_plugin_hold_wants_hold(exports_scoria_plugin_hold_waiter_t *waiter) {
@@ -243,7 +250,7 @@ exports_scoria_plugin_hold_wants_hold(exports_scoria_plugin_hold_waiter_t *waite
 
 void exports_scoria_plugin_hold_lasting_owners(wit_list_string_t *kinds) {
   scoria_begin_call();
-  *kinds = list_of(scoria_lasting_owners ? scoria_lasting_owners() : NULL);
+  *kinds = list_of(scoria_lasting_owners ? scoria_lasting_owners() : nullptr);
 }
 
 bool exports_scoria_plugin_hold_may_borrow(uint32_t holder, double *expected, uint32_t borrower) {
@@ -261,7 +268,8 @@ bool exports_scoria_plugin_devices_choose(uint32_t pod, scoria_resource resource
   return scoria_choose_devices((scoria_pod){pod}, resource, ask, shapes, pools, answer);
 }
 
-void exports_scoria_plugin_domains_arrange(uint32_t job, wit_list_pod_id_t *pods,
+void exports_scoria_plugin_domains_arrange(uint32_t job,
+                                           exports_scoria_plugin_domains_list_pod_id_t *pods,
                                            exports_scoria_plugin_domains_plan_t *plan) {
   scoria_begin_call();
   *plan =

@@ -24,7 +24,7 @@ static const char *keyed_text(text_reader read, uint32_t id, const char *key) {
   }
   wit_string_t copy, value;
   wit_string_dup(&copy, key);
-  const char *found = read(id, &copy, &value) ? scoria_lift(value) : NULL;
+  const char *found = read(id, &copy, &value) ? scoria_lift(value) : nullptr;
   answers[count++ % KEPT] = (struct answer){scoria_serial, read, id, scoria_lift(copy), found};
   return found;
 }
@@ -164,8 +164,8 @@ scoria_amounts scoria_queue_amounts(scoria_queue queue, scoria_plugin_queues_que
   return (scoria_amounts){amounts.ptr, amounts.len};
 }
 
-scoria_queues scoria_all_queues(void) {
-  wit_list_queue_id_t queues;
+scoria_queues scoria_all_queues() {
+  scoria_plugin_queues_list_queue_id_t queues;
   scoria_plugin_queues_all(&queues);
   return (scoria_queues){(const scoria_queue *)queues.ptr, queues.len};
 }
@@ -177,6 +177,6 @@ scoria_amounts scoria_cluster_amounts(scoria_plugin_cluster_cluster_amount_t whi
   return (scoria_amounts){amounts.ptr, amounts.len};
 }
 
-double scoria_now(void) { return scoria_plugin_cluster_now(); }
+double scoria_now() { return scoria_plugin_cluster_now(); }
 
 bool scoria_has_reached(double moment) { return scoria_plugin_cluster_has_reached(moment); }

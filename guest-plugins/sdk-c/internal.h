@@ -4,7 +4,7 @@
 #define SCORIA_INTERNAL_H
 
 // A hook that the plugin leaves out is a null function.
-#define SCORIA_HOOK(name) __attribute__((weak))
+#define SCORIA_HOOK(name) [[gnu::weak]]
 #include "scoria.h"
 
 #include <string.h>
@@ -22,12 +22,12 @@ void scoria_clear_arena(scoria_arena *arena);
 // Tells this call from every other.
 extern uint64_t scoria_serial;
 // Every export calls it first.
-void scoria_begin_call(void);
-scoria_plugin_types_reach_t scoria_reach(void);
+void scoria_begin_call();
+scoria_plugin_types_reach_t scoria_reach();
 
 // Starts reading the conf's arguments. The second says what was wrong with them, if anything.
 void scoria_open_arguments(const char *json);
-const char *scoria_close_arguments(void);
+const char *scoria_close_arguments();
 
 static inline wit_string_t scoria_lower(const char *text) {
   return (wit_string_t){(uint8_t *)(text ? text : ""), text ? strlen(text) : 0};

@@ -24,7 +24,7 @@ typedef struct text_column {
 // What holds until a node is added, removed or edited. What is null has not been read yet.
 static struct node_specs {
   scoria_plugin_nodes_layout_t layout;
-  wit_list_node_id_t present;
+  scoria_plugin_nodes_list_node_id_t present;
   wit_list_string_t names;
   bool *cordoned;
   scoria_plugin_nodes_taint_column_t taints;
@@ -45,7 +45,7 @@ static uint64_t specs_serial, usage_serial;
     scoria_current_arena = outer;                                                                  \
   } while (0)
 
-static void refresh_specs(void) {
+static void refresh_specs() {
   if (specs_serial == scoria_serial) {
     return;
   }
@@ -59,7 +59,7 @@ static void refresh_specs(void) {
   specs.layout = layout;
 }
 
-static void refresh_usage(void) {
+static void refresh_usage() {
   if (usage_serial == scoria_serial) {
     return;
   }
@@ -67,7 +67,7 @@ static void refresh_usage(void) {
   scoria_plugin_nodes_list_usage_cell_t cells;
   if (!scoria_plugin_nodes_usage_changes(&cells)) {
     scoria_clear_arena(&usage_arena);
-    requested = NULL;
+    requested = nullptr;
   }
   for (number_column *column = requested; column; column = column->next) {
     for (size_t at = 0; at < cells.len; at++) {
@@ -111,7 +111,7 @@ static const char *text(text_column **columns, scoria_node node, const char *key
     specs.text_columns++;
   }
   uint32_t value = column->rows.ptr[node.id];
-  return value ? scoria_lift(column->values.ptr[value - 1]) : NULL;
+  return value ? scoria_lift(column->values.ptr[value - 1]) : nullptr;
 }
 
 const char *scoria_node_label(scoria_node node, const char *key) {
@@ -152,7 +152,7 @@ bool scoria_node_cordoned(scoria_node node) {
   if (!specs.cordoned) {
     KEEP_IN(&specs_arena, specs.cordoned = scoria_allocate(specs.layout.rows));
     memset(specs.cordoned, false, specs.layout.rows);
-    wit_list_node_id_t cordoned;
+    scoria_plugin_nodes_list_node_id_t cordoned;
     scoria_plugin_nodes_cordoned(&cordoned);
     for (size_t at = 0; at < cordoned.len; at++) {
       specs.cordoned[cordoned.ptr[at]] = true;
@@ -169,7 +169,7 @@ scoria_plugin_nodes_list_taint_t scoria_node_taints(scoria_node node) {
   return specs.taints.sets.ptr[specs.taints.rows.ptr[node.id]];
 }
 
-scoria_nodes scoria_all_nodes(void) {
+scoria_nodes scoria_all_nodes() {
   scoria_depend_on_other_nodes();
   refresh_specs();
   if (!specs.present.ptr) {

@@ -5,7 +5,7 @@
 // changes. So a hook must answer from its arguments and from what it reads in that very call.
 //
 // Free nothing. What the SDK or wit.h returns lasts until the hook does, and for ever in
-// scoria_configure. A string that is absent is NULL, and a time that is absent is NAN.
+// scoria_configure. A string that is absent is nullptr, and a time that is absent is NAN.
 //
 // What this file does not wrap is in wit.h, whose functions take each object's `id`.
 
@@ -18,9 +18,9 @@
 
 // Ends the call with a fault that shows this message, formatted as by printf, and where it is.
 #define scoria_fail(...) scoria_fail_at(__FILE_NAME__, __LINE__, scoria_format(__VA_ARGS__))
-_Noreturn void scoria_fail_at(const char *file, int line, const char *message);
+[[noreturn]] void scoria_fail_at(const char *file, int line, const char *message);
 // As sprintf, into memory of the SDK's.
-__attribute__((format(printf, 1, 2))) const char *scoria_format(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] const char *scoria_format(const char *format, ...);
 // Memory that lasts as long as what the SDK returns.
 void *scoria_allocate(size_t bytes);
 // Whether both strings are present, and the same.
@@ -118,17 +118,17 @@ typedef struct {
 } scoria_queues;
 
 // Every node, by name. A filter or a score that reads this is asked again about all nodes.
-scoria_nodes scoria_all_nodes(void);
-scoria_queues scoria_all_queues(void);
+scoria_nodes scoria_all_nodes();
+scoria_queues scoria_all_queues();
 // `which` is a SCORIA_PLUGIN_CLUSTER_CLUSTER_AMOUNT_ constant.
 scoria_amounts scoria_cluster_amounts(scoria_plugin_cluster_cluster_amount_t which);
 // The cycle's time. The answer then lasts for one cycle.
-double scoria_now(void);
+double scoria_now();
 // Whether the cycle's time is at or past `moment`. If not, the host asks again then.
 bool scoria_has_reached(double moment);
 // Says that this answer for a node may depend on any other node. The SDK calls it for you. Call it
 // yourself after reading other nodes through wit.h.
-void scoria_depend_on_other_nodes(void);
+void scoria_depend_on_other_nodes();
 
 // ---- Starting
 
@@ -148,7 +148,7 @@ typedef struct {
 } scoria_setup;
 
 // Arguments of the conf, for scoria_configure. One that it does not ask for refuses the conf, and
-// so does one of the wrong type. With NULL or NAN as the fallback, the argument is required.
+// so does one of the wrong type. With nullptr or NAN as the fallback, the argument is required.
 const char *scoria_text_argument(const char *name, const char *fallback);
 double scoria_number_argument(const char *name, double fallback);
 bool scoria_flag_argument(const char *name, bool fallback);
@@ -180,7 +180,7 @@ typedef struct {
   // Evicting pods, or their ending, could change the verdict.
   bool resolvable;
 } scoria_verdict;
-#define SCORIA_PASS ((scoria_verdict){NULL, false})
+#define SCORIA_PASS ((scoria_verdict){nullptr, false})
 #define scoria_refuse(reason) ((scoria_verdict){(reason), false})
 #define scoria_refuse_for_now(reason) ((scoria_verdict){(reason), true})
 
@@ -203,7 +203,7 @@ typedef enum { SCORIA_NO_HOLD, SCORIA_HOLD_IN_TURN, SCORIA_HOLD_URGENTLY } scori
 
 // The build finds a plugin's families by these names.
 #ifndef SCORIA_HOOK
-#define SCORIA_HOOK(name) __attribute__((export_name(name)))
+#define SCORIA_HOOK(name) [[clang::export_name(name)]]
 #endif
 
 // Runs once, before any other hook. The cluster cannot be read yet.
@@ -250,8 +250,8 @@ SCORIA_HOOK("evict:offers") bool scoria_offers(bool reclaims);
 // `gained_at`.
 SCORIA_HOOK("hold:wants")
 scoria_claim scoria_wants_hold(scoria_job job, double broken_at, double gained_at);
-// The kinds of controller whose pods a hold never expects to end. The list ends with NULL.
-SCORIA_HOOK("hold:lasting") const char *const *scoria_lasting_owners(void);
+// The kinds of controller whose pods a hold never expects to end. The list ends with nullptr.
+SCORIA_HOOK("hold:lasting") const char *const *scoria_lasting_owners();
 // May `borrower` use held room? `expected` is when the holder should get it.
 SCORIA_HOOK("hold:borrow")
 bool scoria_may_borrow(scoria_job holder, double expected, scoria_job borrower);

@@ -26,13 +26,13 @@ func Queues() (all []*Queue) {
 // Allocatable is the sum over all nodes.
 func Allocatable() Resources {
 	DependOnOtherNodes()
-	return ResourcesOf(cluster.Amounts(cluster.ClusterAmountAllocatable))
+	return ResourcesOf(cluster.Amounts(cluster.ClusterAmount_Allocatable))
 }
 
 // Requested is the requests of every pod on a node, whichever scheduler put it there.
 func Requested() Resources {
 	DependOnOtherNodes()
-	return ResourcesOf(cluster.Amounts(cluster.ClusterAmountRequested))
+	return ResourcesOf(cluster.Amounts(cluster.ClusterAmount_Requested))
 }
 
 // Now is the cycle's time, in seconds since the Unix epoch. The answer then lasts for one cycle.

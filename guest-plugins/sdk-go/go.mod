@@ -1,3 +1,3 @@
 module scoria.sh/scoria
 
-go 1.25
+go 1.27

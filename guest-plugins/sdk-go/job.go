@@ -64,13 +64,13 @@ func (j *Job) Roles() []jobs.Role { return j.roles.of(j.ID, jobs.Roles) }
 func (j *Job) RoleNames() []string { return j.roleNames.of(j.ID, jobs.RoleNames) }
 
 // Minimum is its minResources.
-func (j *Job) Minimum() Resources { return j.amount(jobs.JobAmountMinimum) }
+func (j *Job) Minimum() Resources { return j.amount(jobs.JobAmount_Minimum) }
 
 // Allocated is the requests of its placed pods, without terminating ones.
-func (j *Job) Allocated() Resources { return j.amount(jobs.JobAmountAllocated) }
+func (j *Job) Allocated() Resources { return j.amount(jobs.JobAmount_Allocated) }
 
 // Pending is the requests of its pods that have no node.
-func (j *Job) Pending() Resources { return j.amount(jobs.JobAmountPending) }
+func (j *Job) Pending() Resources { return j.amount(jobs.JobAmount_Pending) }
 
 func (j *Job) amount(which jobs.JobAmount) Resources {
 	return j.amounts.get(which, func(which jobs.JobAmount) Resources {

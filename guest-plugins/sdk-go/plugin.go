@@ -44,8 +44,7 @@ func decode(arguments string, into any) error {
 	decoder := json.NewDecoder(strings.NewReader(arguments))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(into)
-	var mismatch *json.UnmarshalTypeError
-	if errors.As(err, &mismatch) {
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return fmt.Errorf("argument `%s`: expected %s, not %s", mismatch.Field, mismatch.Type, mismatch.Value)
 	}
 	// encoding/json has no type for this error.

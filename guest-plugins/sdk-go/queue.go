@@ -49,19 +49,19 @@ func (q *Queue) Parent() *Queue {
 }
 
 // Capability is its spec.capability. A resource that is not listed has no limit.
-func (q *Queue) Capability() Resources { return q.amount(queues.QueueAmountCapability) }
+func (q *Queue) Capability() Resources { return q.amount(queues.QueueAmount_Capability) }
 
 // Guarantee is its spec.guarantee.resource.
-func (q *Queue) Guarantee() Resources { return q.amount(queues.QueueAmountGuarantee) }
+func (q *Queue) Guarantee() Resources { return q.amount(queues.QueueAmount_Guarantee) }
 
 // Deserved is its spec.deserved.
-func (q *Queue) Deserved() Resources { return q.amount(queues.QueueAmountDeserved) }
+func (q *Queue) Deserved() Resources { return q.amount(queues.QueueAmount_Deserved) }
 
 // Allocated is the requests of its placed pods, without terminating ones.
-func (q *Queue) Allocated() Resources { return q.amount(queues.QueueAmountAllocated) }
+func (q *Queue) Allocated() Resources { return q.amount(queues.QueueAmount_Allocated) }
 
 // Demand is Allocated, plus the requests of pods that wait for a node.
-func (q *Queue) Demand() Resources { return q.amount(queues.QueueAmountDemand) }
+func (q *Queue) Demand() Resources { return q.amount(queues.QueueAmount_Demand) }
 
 func (q *Queue) amount(which queues.QueueAmount) Resources {
 	return q.amounts.get(which, func(which queues.QueueAmount) Resources {

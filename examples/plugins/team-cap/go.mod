@@ -1,6 +1,6 @@
 module example.com/team-cap
 
-go 1.25
+go 1.27
 
 require scoria.sh/scoria v0.0.0
 

@@ -5,16 +5,14 @@
 
 void scoria_configure(scoria_setup *setup) { setup->name = "plugin-name"; }
 
-scoria_verdict scoria_filter(scoria_pod pod, scoria_node node) {
-  (void)pod;
+scoria_verdict scoria_filter(scoria_pod, scoria_node node) {
   if (scoria_equal(scoria_node_label(node, "example.com/maintenance"), "true")) {
     return scoria_refuse("node(s) were under maintenance");
   }
   return SCORIA_PASS;
 }
 
-double scoria_score(scoria_pod pod, scoria_node node) {
-  (void)pod;
+double scoria_score(scoria_pod, scoria_node node) {
   return 100 * fmax(scoria_node_free(node, SCORIA_CPU), 0) /
          fmax(scoria_node_allocatable(node, SCORIA_CPU), 1);
 }

@@ -15,8 +15,8 @@ type Stance = wit.Stance
 
 // The values of a Purpose.
 const (
-	PurposePreempt = wit.PurposePreempt
-	PurposeReclaim = wit.PurposeReclaim
+	PurposePreempt = wit.Purpose_Preempt
+	PurposeReclaim = wit.Purpose_Reclaim
 )
 
 // The stances that are not a [Protect].

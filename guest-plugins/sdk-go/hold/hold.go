@@ -16,9 +16,9 @@ type Claim = wit.Claim
 
 // The values of a Claim.
 const (
-	ClaimNo     = wit.ClaimNo
-	ClaimInTurn = wit.ClaimInTurn
-	ClaimUrgent = wit.ClaimUrgent
+	ClaimNo     = wit.Claim_No
+	ClaimInTurn = wit.Claim_InTurn
+	ClaimUrgent = wit.Claim_Urgent
 )
 
 // Hooks are a plugin's rules for holds. A function that is nil says no.

@@ -12,11 +12,11 @@ type Scale = wit.Scale
 
 // The values of a Scale.
 const (
-	ScaleRaw        = wit.ScaleRaw
-	ScaleShareOfMax = wit.ScaleShareOfMax
-	ScaleBelowMax   = wit.ScaleBelowMax
-	ScaleMinToMax   = wit.ScaleMinToMax
-	ScaleMirrored   = wit.ScaleMirrored
+	ScaleRaw        = wit.Scale_Raw
+	ScaleShareOfMax = wit.Scale_ShareOfMax
+	ScaleBelowMax   = wit.Scale_BelowMax
+	ScaleMinToMax   = wit.Scale_MinToMax
+	ScaleMirrored   = wit.Scale_Mirrored
 )
 
 var (

@@ -4,7 +4,8 @@ A plugin is the one subclass of `Plugin` in `plugin.py`. Facts are fetched when 
 for them, and the host reuses each answer until a fact that it read changes. So a hook must answer
 from its arguments and from what it reads in that very call.
 
-What this package does not wrap is in `wit_world.imports`, which takes each object's `id`.
+What this package does not wrap is in `wit.imports.scoria.plugin_v0_1`, which takes each
+object's `id`.
 """
 
 from . import cluster

@@ -3,7 +3,6 @@
 import json
 import re
 from dataclasses import MISSING, Field, fields
-from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from .plugin import Plugin
@@ -37,7 +36,7 @@ def _fits(value: object, expected: Any) -> bool:
     kind, parts = get_origin(expected) or expected, get_args(expected)
     if kind is Literal:
         return value in parts
-    if kind in (Union, UnionType):
+    if kind is Union:
         return any(_fits(value, part) for part in parts)
     if kind is Any or kind is object:
         return True

@@ -4,26 +4,23 @@ import os
 import sys
 from collections.abc import Callable
 from traceback import walk_tb
-from typing import NoReturn, ParamSpec, TypeVar
+from typing import NoReturn
 
 from componentize_py_types import Err
-from wit_world.imports import types
+from wit.imports.scoria.plugin_v0_1 import types
 
 serial = 0
 """Tells this call from every other."""
 
 _saw_other_nodes = False
 _LOCAL = types.Reach_Local(0)
-_LIBRARIES = sys.stdlib_module_names | {"scoria", "wit_world"}
-
-P = ParamSpec("P")
-T = TypeVar("T")
+_LIBRARIES = sys.stdlib_module_names | {"scoria", "wit"}
 
 
 def depend_on_other_nodes() -> None:
     """Says that this answer for a node may depend on any other node.
 
-    The SDK calls it for you. Call it yourself after reading other nodes through `wit_world`.
+    The SDK calls it for you. Call it yourself after reading other nodes through `wit`.
     """
     global _saw_other_nodes
     _saw_other_nodes = True
@@ -34,7 +31,7 @@ def reach() -> types.Reach:
     return types.Reach_Everywhere() if _saw_other_nodes else _LOCAL
 
 
-def export(function: Callable[P, T]) -> Callable[P, T]:
+def export[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Marks a function that the host calls."""
 
     def run(*arguments: P.args, **named: P.kwargs) -> T:

@@ -1,7 +1,7 @@
 """The cluster as a whole, and its clock."""
 
-from wit_world.imports import cluster as host
-from wit_world.imports import queues as host_queues
+from wit.imports.scoria.plugin_v0_1 import cluster as host
+from wit.imports.scoria.plugin_v0_1 import queues as host_queues
 
 from .call import depend_on_other_nodes
 from .mirror import specs

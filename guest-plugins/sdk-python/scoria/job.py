@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from wit_world.imports import jobs
+from wit.imports.scoria.plugin_v0_1 import jobs
 
 from .labelled import Labelled
 from .queue import Queue

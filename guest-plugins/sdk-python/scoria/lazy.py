@@ -1,13 +1,9 @@
 """A table that fills itself."""
 
 from collections.abc import Callable
-from typing import TypeVar
-
-K = TypeVar("K")
-V = TypeVar("V")
 
 
-class LazyDict(dict[K, V]):
+class LazyDict[K, V](dict[K, V]):
     """Loads each value when its key is first looked up."""
 
     def __init__(self, load: Callable[[K], V]) -> None:

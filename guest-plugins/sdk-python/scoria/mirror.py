@@ -6,7 +6,7 @@ the answer depends on it, so a mirror that is not needed must stay untouched.
 
 from functools import cached_property
 
-from wit_world.imports import nodes
+from wit.imports.scoria.plugin_v0_1 import nodes
 
 from . import call, resources
 from .lazy import LazyDict

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wit_world.imports.nodes import Taint
+from wit.imports.scoria.plugin_v0_1.nodes import Taint
 
 from .mirror import requested, specs
 from .resources import ids

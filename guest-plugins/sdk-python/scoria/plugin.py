@@ -1,7 +1,5 @@
 """The class that a plugin extends."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, dataclass_transform
@@ -27,7 +25,7 @@ from .queue import Queue
 from .resources import Resources
 
 if TYPE_CHECKING:
-    from wit_world.exports import devices, domains
+    from wit.exports.scoria.plugin_v0_1 import devices, domains
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from wit_world.imports import pods
+from wit.imports.scoria.plugin_v0_1 import pods
 
 from .call import depend_on_other_nodes
 from .job import Job

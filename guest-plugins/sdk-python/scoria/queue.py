@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from wit_world.imports import queues
+from wit.imports.scoria.plugin_v0_1 import queues
 
 from .labelled import Labelled
 from .resources import Resources
@@ -43,7 +43,7 @@ class Queue(Labelled):
         return self._spec.reclaimable
 
     @cached_property
-    def parent(self) -> "Queue | None":
+    def parent(self) -> Queue | None:
         """Its parent, if that exists."""
         return None if self._spec.parent is None else Queue(self._spec.parent)
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from wit_world.imports import cluster
-from wit_world.imports.types import Amount
+from wit.imports.scoria.plugin_v0_1 import cluster
+from wit.imports.scoria.plugin_v0_1.types import Amount
 
 from .lazy import LazyDict
 

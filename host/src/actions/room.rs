@@ -30,7 +30,7 @@ pub struct Vacancies<'a> {
     nodes: &'a Nodes,
     among: &'a [NodeId],
     /// Those that have any of a resource. In a busy cluster few have the scarcest.
-    having: SmallVec<[(ResourceId, Vec<NodeId>); 4]>,
+    having: SmallVec<(ResourceId, Vec<NodeId>), 4>,
 }
 
 impl<'a> Vacancies<'a> {

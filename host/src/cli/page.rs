@@ -83,7 +83,7 @@ pub fn listing<'a>(counts: impl IntoIterator<Item = (&'a str, usize)>) -> String
     counts.sort_by_key(|&(word, count)| (std::cmp::Reverse(count), word));
     let others = counts.iter().skip(MOST).map(|(_, count)| count).sum();
     counts.truncate(MOST);
-    counts.extend(Some(("others", others)).filter(|_| others > 0));
+    counts.extend((others > 0).then_some(("others", others)));
     let entries =
         counts.iter().map(|(word, count)| format!("{} {word}", HumanCount(*count as u64)));
     entries.collect::<Vec<_>>().join(", ")

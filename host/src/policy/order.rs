@@ -12,7 +12,7 @@ use crate::snapshot::{QueueId, Snapshot};
 
 /// Every plugin's key for one item. The lower goes first.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct SortKey(SmallVec<[f64; 6]>);
+pub struct SortKey(SmallVec<f64, 6>);
 
 impl SortKey {
     /// Ends each plugin's part, so that a part that is the start of another sorts first.

@@ -146,7 +146,7 @@ pub(super) fn word(text: &str) -> Text {
 /// Twenty hexadecimal digits that stand for these texts.
 pub(super) fn digest<'a>(texts: impl IntoIterator<Item = &'a str>) -> Text {
     let hash = texts.into_iter().fold(Sha256::new(), Sha256::chain_update).finalize();
-    format!("{hash:x}")[..20].into()
+    hex::encode(&hash[..10]).into()
 }
 
 /// A value's JSON, with no spaces.

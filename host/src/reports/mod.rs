@@ -47,7 +47,7 @@ pub struct Reports {
     by_group: HashMap<Name, usize>,
     by_pod: HashMap<Name, usize>,
     /// The jobs that are reported, by their summary. Two may have the same name.
-    by_subject: HashMap<Subject, SmallVec<[usize; 1]>>,
+    by_subject: HashMap<Subject, SmallVec<usize, 1>>,
     /// The records to review.
     stirred: VecDeque<usize>,
     /// When to look at deleted jobs again. A record's place may since have been reused.

@@ -96,7 +96,7 @@ impl Resources {
 
 /// What one object asks for or offers, in order of resource name.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Amounts(pub(super) SmallVec<[(ResourceId, i64); 4]>);
+pub struct Amounts(pub(super) SmallVec<(ResourceId, i64), 4>);
 
 impl Amounts {
     /// The amount of one resource; 0 if it is not listed.
@@ -111,7 +111,7 @@ impl Amounts {
 
     /// Lowers each amount to `other`'s, where that is less.
     pub fn lower_to(&mut self, other: &Amounts) {
-        self.0.retain(|(resource, value)| {
+        self.0.retain_mut(|(resource, value)| {
             *value = other.get(*resource).min(*value);
             *value > 0
         });

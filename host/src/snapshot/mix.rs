@@ -51,7 +51,7 @@ pub struct Mix {
 impl Mix {
     pub(super) fn count(&mut self, spec: &PodSpec) {
         let names = spec.containers.iter().flat_map(|container| &container.devices);
-        let mut names: smallvec::SmallVec<[&str; 4]> =
+        let mut names: smallvec::SmallVec<&str, 4> =
             names.map(|(name, _)| is_share_of_a_device(name).unwrap_or(name)).collect();
         names.sort_unstable();
         names.dedup();

@@ -76,7 +76,7 @@ pub struct PodEntry {
     /// When its object last changed. No two pods share a value.
     pub serial: Stamp,
     /// The counted sets that it belongs to, in order of id.
-    pub groups: SmallVec<[GroupId; 2]>,
+    pub groups: SmallVec<GroupId, 2>,
     pub(super) rules: Option<std::sync::Arc<Rules>>,
 }
 

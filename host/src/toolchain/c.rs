@@ -6,8 +6,8 @@ use std::process::Command;
 use anyhow::Result;
 use include_dir::{Dir, include_dir};
 use wasmparser::{Parser, Payload};
-use wit_bindgen_c_core::Files;
-use wit_bindgen_c_core::wit_parser::Resolve;
+use wit_bindgen_core::Files;
+use wit_bindgen_core::wit_parser::Resolve;
 
 use super::contract::{self, Families};
 use super::tree::Tree;
@@ -19,6 +19,7 @@ static SDK: Dir = include_dir!("$CARGO_MANIFEST_DIR/../guest-plugins/sdk-c");
 
 const FLAGS: &[&str] = &[
     "--target=wasm32-wasi",
+    "-std=gnu23",
     "-mexec-model=reactor",
     "-msimd128",
     "-O2",
@@ -36,14 +37,14 @@ const FLAGS: &[&str] = &[
 fn sdk() -> Result<Tree> {
     let mut resolve = Resolve::default();
     let package = resolve.push_str("contract.wit", &contract::text())?;
-    let world = resolve.select_world(package, Some("full"))?;
+    let world = resolve.select_world(&[package], Some("full"))?;
     let options = wit_bindgen_c::Opts {
         no_object_file: true,
         rename_world: Some("wit".into()),
         ..Default::default()
     };
     let mut files = Files::default();
-    options.build().generate(&resolve, world, &mut files)?;
+    options.build().generate(&mut resolve, world, &mut files)?;
 
     let mut tree = contract::tree();
     tree.add_embedded("sdk/", &SDK);

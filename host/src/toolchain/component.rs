@@ -5,8 +5,8 @@ use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME as ADAPTER_NAME,
     WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER as ADAPTER,
 };
-use wit_bindgen_core::wit_parser::Resolve;
 use wit_component::{ComponentEncoder, StringEncoding, embed_component_metadata};
+use wit_parser::Resolve;
 
 use super::Project;
 use super::contract::{Families, WORLD};
@@ -17,7 +17,11 @@ pub fn encode(project: &Project, mut module: Vec<u8>, families: &Families) -> Re
     let mut resolve = Resolve::default();
     let (package, _) = resolve.push_dir(project.generated("wit"))?;
     let world = resolve.select_world(&[package], Some(WORLD))?;
-    embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8)?;
-    let encoder = ComponentEncoder::default().module(&module)?;
-    encoder.adapter(ADAPTER_NAME, ADAPTER)?.encode().context("cannot make it a component")
+    embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8, false)?;
+    let mut encoder = ComponentEncoder::default();
+    encoder
+        .module(&module)?
+        .adapter(ADAPTER_NAME, ADAPTER)?
+        .encode()
+        .context("cannot make it a component")
 }

@@ -22,7 +22,7 @@ const MODULE: &str = "scoria.sh/scoria";
 const GO: Tool = Tool {
     program: "go",
     probe: &["version"],
-    needed: "Go 1.25 or later: `snap install go --classic` or `brew install go`",
+    needed: "Go 1.27 or later: `snap install go --classic` or `brew install go`",
 };
 
 /// Each family's generated types join the SDK's package of that name.
@@ -32,8 +32,8 @@ fn sdk() -> Result<Tree> {
     let world = resolve.select_world(&[package], Some("full"))?;
     let options = wit_bindgen_go::Opts {
         format: wit_bindgen_go::Format::False,
-        pkg_name: Some(format!("{MODULE}/wit")),
-        export_pkg_name: Some(MODULE.into()),
+        pkg_name: Some(MODULE.into()),
+        quiet: true,
         ..Default::default()
     };
     let mut files = Files::default();
@@ -43,8 +43,9 @@ fn sdk() -> Result<Tree> {
     tree.add_embedded("sdk/", &SDK);
     tree.add_generated("sdk/", files.iter());
     Ok(tree
+        .replace("/exports/", "/")
         .replace("export_scoria_plugin_", "")
-        .replace("sdk/scoria_plugin_", "sdk/wit/scoria_plugin_")
+        .replace("/imports/", "/wit/")
         .replace("go.bytecodealliance.org/pkg", MODULE))
 }
 

@@ -15,21 +15,21 @@ pub const RECIPE: Recipe = Recipe { marker: "plugin.js", scaffold: "js", sdk, bu
 
 static SDK: Dir = include_dir!("$CARGO_MANIFEST_DIR/../guest-plugins/sdk-js/src");
 const BUNDLER: &str = include_str!("../../../guest-plugins/sdk-js/bundle.js");
-const JCO_VERSION: &str = "1.42.0";
+const JCO_VERSION: &str = "1.43.0";
 const ROLLDOWN_VERSION: &str = "1.6.0";
 
 const NODE: Tool = Tool {
     program: "node",
     probe: &[
         "-e",
-        "process.exit(+(process.version.localeCompare('v20.19', 'en', {numeric: true}) < 0))",
+        "process.exit(+(process.version.localeCompare('v26', 'en', {numeric: true}) < 0))",
     ],
-    needed: "Node.js 20.19 or later: `apt install nodejs npm` or `brew install node`",
+    needed: "Node.js 26 or later: from nodejs.org, or `brew install node`",
 };
 const NPM: Tool = Tool {
     program: "npm",
     probe: &["--version"],
-    needed: "npm: `apt install npm` or `brew install node`",
+    needed: "npm, which comes with Node.js: from nodejs.org, or `brew install node`",
 };
 
 fn sdk() -> Result<Tree> {

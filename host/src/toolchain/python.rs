@@ -21,7 +21,7 @@ fn sdk() -> Result<Tree> {
 }
 
 fn build(project: &Project) -> Result<Vec<u8>> {
-    let bin = tools::python_package("componentize-py", "0.25.1")?;
+    let bin = tools::python_package("componentize-py", "0.26.0")?;
     let componentize = |world: &str| {
         let mut command = Command::new(bin.join("componentize-py"));
         command.args(["--quiet", "--wit-path", ".scoria/wit", "--world", world]);
@@ -44,8 +44,7 @@ fn build(project: &Project) -> Result<Vec<u8>> {
     families.write_world(project)?;
 
     let modules = families.names().chain(["lifecycle"]);
-    let app: String =
-        modules.map(|name| format!("from scoria.exports.{name} import *\n")).collect();
+    let app: String = modules.map(|name| format!("import scoria.exports.{name}\n")).collect();
     fs::write(project.generated("sdk/scoria_app.py"), app)?;
     tools::run(
         project,

@@ -20,8 +20,8 @@ pub struct Tool {
 
 pub const PYTHON: Tool = Tool {
     program: "python3",
-    probe: &["-c", "import ensurepip, sys; sys.exit(sys.version_info < (3, 11))"],
-    needed: "Python 3.11 or later, with venv: `apt install python3-venv` or `brew install python`",
+    probe: &["-c", "import ensurepip, sys; sys.exit(sys.version_info < (3, 15))"],
+    needed: "Python 3.15 or later, with venv: from python.org, or `brew install python`",
 };
 
 impl Tool {

@@ -139,10 +139,8 @@ impl TracePod {
 pub fn rows<T: Row>(text: &str) -> Result<Vec<T>, String> {
     let heading = text.lines().find(|line| !line.trim().is_empty()).unwrap_or("");
     // Spreadsheets save with any of these.
-    let delimiter = [b',', b';', b'\t']
-        .into_iter()
-        .find(|own| heading.as_bytes().contains(own))
-        .unwrap_or(b',');
+    let delimiter =
+        (*b",;\t").into_iter().find(|own| heading.as_bytes().contains(own)).unwrap_or(b',');
     let mut reader = csv::ReaderBuilder::new()
         .delimiter(delimiter)
         .trim(csv::Trim::All)

@@ -1,8 +1,8 @@
 """Whether a job may go on."""
 
-from wit_world import exports
-from wit_world.exports import admit
-from wit_world.imports import types
+from wit.exports.scoria import plugin_v0_1 as exports
+from wit.exports.scoria.plugin_v0_1 import admit
+from wit.imports.scoria.plugin_v0_1 import types
 
 from ..answers import Refusal, Vote
 from ..call import export
@@ -29,6 +29,7 @@ def _vote(hook: str, *arguments: object) -> admit.Vote | None:
             wrong_answer(hook, other, "a Vote or a Refusal")
 
 
+@admit.guest
 class Admit(exports.Admit):
     @export
     def valid(self, job: int) -> admit.Vote | None:

@@ -1,7 +1,8 @@
 """Which devices of a node a pod gets."""
 
-from wit_world import exports
-from wit_world.exports.devices import Answer, Ask, Pool, Shape
+from wit.exports.scoria import plugin_v0_1 as exports
+from wit.exports.scoria.plugin_v0_1 import devices
+from wit.exports.scoria.plugin_v0_1.devices import Answer, Ask, Pool, Shape
 
 from ..call import export
 from ..pod import Pod
@@ -9,6 +10,7 @@ from ..resources import names
 from . import Current
 
 
+@devices.guest
 class Devices(exports.Devices):
     @export
     def choose(

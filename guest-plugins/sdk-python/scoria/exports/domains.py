@@ -1,7 +1,8 @@
 """Which part of the network a gang should lie in."""
 
-from wit_world import exports
-from wit_world.exports.domains import Plan, Plan_Anywhere
+from wit.exports.scoria import plugin_v0_1 as exports
+from wit.exports.scoria.plugin_v0_1 import domains
+from wit.exports.scoria.plugin_v0_1.domains import Plan, Plan_Anywhere
 
 from ..call import export
 from ..job import Job
@@ -9,6 +10,7 @@ from ..pod import Pod
 from . import Current
 
 
+@domains.guest
 class Domains(exports.Domains):
     @export
     def arrange(self, job: int, pods: list[int]) -> Plan:

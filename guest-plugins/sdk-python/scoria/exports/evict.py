@@ -1,7 +1,7 @@
 """Who may be evicted."""
 
-from wit_world import exports
-from wit_world.exports import evict
+from wit.exports.scoria import plugin_v0_1 as exports
+from wit.exports.scoria.plugin_v0_1 import evict
 
 from ..answers import Eviction, Protect, Purpose, Stance
 from ..call import export
@@ -22,6 +22,7 @@ def _lower(stance: object) -> evict.Stance:
             wrong_answer("stance", stance, "a Stance or Protect")
 
 
+@evict.guest
 class Evict(exports.Evict):
     @export
     def offers(self, purpose: evict.Purpose) -> bool:

@@ -1,7 +1,7 @@
 """Which nodes may take a pod."""
 
-from wit_world import exports
-from wit_world.exports import filter as wit
+from wit.exports.scoria import plugin_v0_1 as exports
+from wit.exports.scoria.plugin_v0_1 import filter as wit
 
 from ..answers import Reason
 from ..call import export, reach
@@ -22,6 +22,7 @@ def _code(verdict: object, codes: dict[Reason, int]) -> int:
     return codes.setdefault(reason, len(codes) + 1)
 
 
+@wit.guest
 class Filter(exports.Filter):
     def checks(self) -> list[str]:
         return ["filter"]

@@ -1,7 +1,7 @@
 """How many pods must be bound together."""
 
-from wit_world import exports
-from wit_world.exports import gang
+from wit.exports.scoria import plugin_v0_1 as exports
+from wit.exports.scoria.plugin_v0_1 import gang
 
 from ..answers import Need
 from ..call import export
@@ -10,6 +10,7 @@ from ..job import Job
 from . import Current
 
 
+@gang.guest
 class Gang(exports.Gang):
     @export
     def shortfall(self, job: int) -> gang.Need:

@@ -1,7 +1,7 @@
 """Room kept for a job that waits."""
 
-from wit_world import exports
-from wit_world.exports import hold
+from wit.exports.scoria import plugin_v0_1 as exports
+from wit.exports.scoria.plugin_v0_1 import hold
 
 from ..answers import Claim, Waiter
 from ..call import export
@@ -9,6 +9,7 @@ from ..job import Job
 from . import Current, wrong_answer
 
 
+@hold.guest
 class Hold(exports.Hold):
     @export
     def wants_hold(self, waiter: hold.Waiter) -> hold.Claim:

@@ -3,8 +3,9 @@
 import sys
 
 from componentize_py_types import Err
-from wit_world import exports
-from wit_world.exports.lifecycle import Description, Settings
+from wit.exports.scoria import plugin_v0_1 as exports
+from wit.exports.scoria.plugin_v0_1 import lifecycle
+from wit.exports.scoria.plugin_v0_1.lifecycle import Description, Settings
 
 from ..arguments import construct
 from ..call import export
@@ -13,6 +14,7 @@ from ..plugin import Setup
 from . import Current
 
 
+@lifecycle.guest
 class Lifecycle(exports.Lifecycle):
     @export
     def configure(self, settings: Settings) -> Description:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from wit_world import exports
-from wit_world.exports.order import Keys
+from wit.exports.scoria import plugin_v0_1 as exports
+from wit.exports.scoria.plugin_v0_1 import order
+from wit.exports.scoria.plugin_v0_1.order import Keys
 
 from ..answers import Key
 from ..call import export
@@ -27,6 +28,7 @@ def _pack(hook: str, keys: Iterable[Key]) -> Keys | None:
     return Keys(bytes(lengths), numbers)
 
 
+@order.guest
 class Order(exports.Order):
     @export
     def queue_keys(self, queues: list[int]) -> Keys | None:

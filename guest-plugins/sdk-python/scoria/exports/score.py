@@ -1,7 +1,7 @@
 """Which of the nodes that pass is best."""
 
-from wit_world import exports
-from wit_world.exports import score
+from wit.exports.scoria import plugin_v0_1 as exports
+from wit.exports.scoria.plugin_v0_1 import score
 
 from ..call import export, reach
 from ..node import Node
@@ -15,6 +15,7 @@ def _number(value: object) -> float:
     return float(value)
 
 
+@score.guest
 class Score(exports.Score):
     @export
     def terms(self) -> list[score.Term]:

@@ -58,7 +58,7 @@ pub struct Appraiser<'a> {
     pub wanted: u32,
 }
 
-type Shortage = SmallVec<[(ResourceId, f64); 4]>;
+type Shortage = SmallVec<(ResourceId, f64), 4>;
 
 impl Appraiser<'_> {
     /// The cost of one pod, with its whole gang if that cannot do without it.
@@ -87,7 +87,7 @@ impl Appraiser<'_> {
         kept: &[PodId],
     ) -> Option<(Cost, Vec<Offer>)> {
         let offers = self.offers.on(self.snapshot, node).filter(|offer| !kept.contains(&offer.pod));
-        let offers: SmallVec<[&Offer; 16]> = offers.collect();
+        let offers: SmallVec<&Offer, 16> = offers.collect();
         let pods = self.snapshot.nodes.table[node].pods.iter().map(|pod| &self.snapshot.pods[*pod]);
         let mut room: Shortage = request
             .iter()

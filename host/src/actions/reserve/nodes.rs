@@ -60,7 +60,7 @@ impl Scheduler {
         let mut need = self.policy.shortfall(&self.snapshot, job)?;
         need.members = need.members.max(1);
         if Lack::of(&need).pick(&self.snapshot, &pods).is_none() {
-            return Ok(Some(Vec::new()).filter(|_| self.snapshot.jobs[job].counts.ready() == 0));
+            return Ok((self.snapshot.jobs[job].counts.ready() == 0).then(Vec::new));
         }
         let Some(lasting) = self.policy.lasting_owners(&self.snapshot) else { return Ok(None) };
         let offers = self.reservations.ending.offers(&self.snapshot, lasting);

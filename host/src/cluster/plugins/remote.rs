@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use http::StatusCode;
-use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 use tokio::runtime::Runtime;
 
@@ -88,7 +88,7 @@ impl Remote {
             }
         };
         self.change(plugin, |head| {
-            head.point(Slot::Shadow, Some(&reference).filter(|_| as_shadow));
+            head.point(Slot::Shadow, as_shadow.then_some(&reference));
             if !as_shadow {
                 head.point(Slot::Live, Some(&reference));
             }

@@ -24,7 +24,7 @@ impl Milli {
         let (power_of_ten, power_of_two) = scale(suffix).ok_or_else(malformed)?;
 
         // Long multiplication, lowest digit first: no number of digits can overflow it.
-        let mut digits = SmallVec::<[u8; 40]>::new();
+        let mut digits = SmallVec::<u8, 40>::new();
         let mut carry = 0_u128;
         for digit in whole.bytes().chain(fraction.bytes()).rev() {
             carry += u128::from(digit - b'0') << power_of_two;

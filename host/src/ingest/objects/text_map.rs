@@ -47,7 +47,7 @@ impl TextMap {
 /// Of entries with the same key, the last one counts.
 impl<K: AsRef<str>, V: AsRef<str>> FromIterator<(K, V)> for TextMap {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
-        let mut entries: smallvec::SmallVec<[(K, V); 16]> = entries.into_iter().collect();
+        let mut entries: smallvec::SmallVec<(K, V), 16> = entries.into_iter().collect();
         entries.reverse();
         entries.sort_by(|a, b| a.0.as_ref().cmp(b.0.as_ref()));
         entries.dedup_by(|a, b| a.0.as_ref() == b.0.as_ref());

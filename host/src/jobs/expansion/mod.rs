@@ -255,5 +255,5 @@ fn task_specs(job: &Job) -> Vec<Arc<PodSpec>> {
 
 /// 64 hexadecimal digits that stand in for random ones, so that a run can be repeated.
 fn digest(parts: &[&[u8]]) -> String {
-    format!("{:x}", Sha256::digest(parts.join(&b'/')))
+    hex::encode(Sha256::digest(parts.join(&b'/')))
 }

@@ -216,7 +216,7 @@ impl DeviceEntry {
     /// Says whether every state was known.
     fn look_up(&mut self, rows: &[u32], slot: &DeviceSlot, asking: &Asking) -> bool {
         let scoring = self.scoring.iter().zip(&slot.seats).enumerate();
-        let mut columns: smallvec::SmallVec<[(usize, Vec<f64>); 4]> = scoring
+        let mut columns: smallvec::SmallVec<(usize, Vec<f64>), 4> = scoring
             .filter(|(_, (scores, (_, counts)))| **scores && *counts)
             .map(|(seat, _)| (seat, vec![0.0; rows.len()]))
             .collect();

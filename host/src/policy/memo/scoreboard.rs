@@ -147,10 +147,10 @@ impl Scoreboard {
             self.blocks.fill(Block::UNKNOWN);
         }
         self.terms.iter_mut().for_each(|term| term.catch_up(passing, &mut self.blocks));
-        let entries: SmallVec<[Ref<TermEntry>; 12]> =
+        let entries: SmallVec<Ref<TermEntry>, 12> =
             self.terms.iter().map(|term| term.entry.borrow()).collect();
         let parts = self.terms.iter().zip(&entries).filter_map(|(term, entry)| term.part(entry));
-        let parts: SmallVec<[Part; 8]> = parts.collect();
+        let parts: SmallVec<Part, 8> = parts.collect();
 
         let order = nodes.name_order();
         let best = search(&mut self.blocks, &parts, passing, order);

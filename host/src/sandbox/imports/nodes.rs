@@ -186,7 +186,7 @@ impl nodes::Host for Context {
             mirror.resources.clear();
             return Ok(None);
         };
-        let mut touched: smallvec::SmallVec<[NodeId; 8]> = touched.collect();
+        let mut touched: smallvec::SmallVec<NodeId, 8> = touched.collect();
         touched.sort_unstable();
         touched.dedup();
         let mut cells = Vec::with_capacity(touched.len() * mirror.resources.len());

@@ -68,7 +68,7 @@ impl Tree {
     /// Fills in each domain's nodes from the leaves.
     fn with_nodes(mut self) -> Self {
         for node in (0..self.leaves.len()).map(NodeId::from) {
-            let around: smallvec::SmallVec<[usize; 8]> = self.around(node).collect();
+            let around: smallvec::SmallVec<usize, 8> = self.around(node).collect();
             around.into_iter().for_each(|domain| self.domains[domain].nodes.push(node));
         }
         self

@@ -5,13 +5,9 @@
 
 static bool honest;
 
-void scoria_configure(scoria_setup *setup) {
-  (void)setup;
-  honest = scoria_flag_argument("honest", false);
-}
+void scoria_configure(scoria_setup *) { honest = scoria_flag_argument("honest", false); }
 
-double scoria_score(scoria_pod pod, scoria_node node) {
-  (void)pod;
+double scoria_score(scoria_pod, scoria_node node) {
   if (honest) {
     scoria_depend_on_other_nodes();
   }

@@ -3,12 +3,10 @@
 #include <scoria.h>
 #include <stdlib.h>
 
-bool scoria_choose_devices(scoria_pod pod, scoria_resource resource,
-                           const exports_scoria_plugin_devices_ask_t *ask,
-                           const exports_scoria_plugin_devices_list_shape_t *shapes,
+bool scoria_choose_devices(scoria_pod, scoria_resource, const exports_scoria_plugin_devices_ask_t *,
+                           const exports_scoria_plugin_devices_list_shape_t *,
                            const exports_scoria_plugin_devices_list_pool_t *pools,
                            exports_scoria_plugin_devices_answer_t *answer) {
-  (void)pod, (void)resource, (void)ask, (void)shapes;
   *answer = (exports_scoria_plugin_devices_answer_t){0};
   answer->picks.ptr = calloc(pools->len, sizeof *answer->picks.ptr);
   answer->picks.len = pools->len;
@@ -20,7 +18,6 @@ bool scoria_choose_devices(scoria_pod pod, scoria_resource resource,
   return true;
 }
 
-exports_scoria_plugin_domains_plan_t scoria_arrange(scoria_job job, scoria_pods pods) {
-  (void)job, (void)pods;
+exports_scoria_plugin_domains_plan_t scoria_arrange(scoria_job, scoria_pods) {
   return (exports_scoria_plugin_domains_plan_t){.tag = EXPORTS_SCORIA_PLUGIN_DOMAINS_PLAN_ANYWHERE};
 }

@@ -1,7 +1,7 @@
 """Takes the last device that is offered, and lets a gang lie anywhere."""
 
 from scoria import Job, Plugin, Pod
-from wit_world.exports.devices import Answer, Ask, Choice, Pick_Chosen, Pool, Shape
+from wit.exports.scoria.plugin_v0_1.devices import Answer, Ask, Choice, Pick_Chosen, Pool, Shape
 
 
 class Network(Plugin):

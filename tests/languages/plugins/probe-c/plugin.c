@@ -5,10 +5,10 @@
 
 static const char *closed_label;
 
-static double number(const char *text) { return text ? strtod(text, NULL) : 0; }
+static double number(const char *text) { return text ? strtod(text, nullptr) : 0; }
 
 void scoria_configure(scoria_setup *setup) {
-  closed_label = scoria_text_argument("closedLabel", NULL);
+  closed_label = scoria_text_argument("closedLabel", nullptr);
   setup->score_weight = scoria_number_argument("weight", 1);
   if (setup->score_weight < 0) {
     setup->error = "argument `weight` is negative";
@@ -34,8 +34,7 @@ scoria_vote scoria_valid(scoria_job job) {
   return scoria_reject("Banned", message, "");
 }
 
-scoria_vote scoria_allocatable(scoria_job job, scoria_amounts ask) {
-  (void)job;
+scoria_vote scoria_allocatable(scoria_job, scoria_amounts ask) {
   bool too_large = scoria_amount(ask, scoria_resource_named("example.com/licence")) > 2;
   return too_large ? scoria_reject("TooLarge", "too large", "") : SCORIA_ABSTAIN;
 }
@@ -60,8 +59,7 @@ scoria_verdict scoria_filter(scoria_pod pod, scoria_node node) {
       scoria_queue_name(scoria_pod_queue(pod)), ports.len));
 }
 
-double scoria_score(scoria_pod pod, scoria_node node) {
-  (void)pod;
+double scoria_score(scoria_pod, scoria_node node) {
   scoria_nodes nodes = scoria_all_nodes();
   size_t at = 0;
   while (nodes.items[at].id != node.id) {
@@ -70,18 +68,13 @@ double scoria_score(scoria_pod pod, scoria_node node) {
   return scoria_node_requested(nodes.items[(at + 1) % nodes.count], SCORIA_CPU);
 }
 
-scoria_stance scoria_judge(scoria_eviction eviction, scoria_pod pod) {
-  (void)eviction;
+scoria_stance scoria_judge(scoria_eviction, scoria_pod pod) {
   bool kept = scoria_equal(scoria_pod_label(pod, "keep"), "true");
   return kept ? scoria_protect("it is kept") : SCORIA_OFFER;
 }
 
-scoria_claim scoria_wants_hold(scoria_job job, double broken_at, double gained_at) {
-  (void)job, (void)broken_at, (void)gained_at;
-  return SCORIA_HOLD_URGENTLY;
-}
+scoria_claim scoria_wants_hold(scoria_job, double, double) { return SCORIA_HOLD_URGENTLY; }
 
-bool scoria_may_borrow(scoria_job holder, double expected, scoria_job borrower) {
-  (void)holder, (void)expected;
+bool scoria_may_borrow(scoria_job, double, scoria_job borrower) {
   return scoria_equal(scoria_job_label(borrower, "borrows"), "true");
 }

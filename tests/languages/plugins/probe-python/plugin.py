@@ -16,7 +16,7 @@ from scoria import (
     Waiter,
     cluster,
 )
-from wit_world.imports import pods
+from wit.imports.scoria.plugin_v0_1 import pods
 
 
 class Probe(Plugin):
